@@ -1,0 +1,23 @@
+//go:build !linux
+
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/client"
+)
+
+func serverCommands() []*cobra.Command {
+	return []*cobra.Command{{
+		Use:                "serve",
+		Aliases:            []string{"demo"},
+		Short:              "Start the server (on Linux only)",
+		DisableFlagParsing: true,
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("a server runs only on Linux; set " + client.EnvAddress + " to the URL of one")
+		},
+	}}
+}
