@@ -98,7 +98,8 @@ func quoteYAML(text string) string {
 	plain := strings.IndexFunc(text, isWord) == 0 &&
 		!strings.ContainsFunc(text, func(r rune) bool { return !isWord(r) && !strings.ContainsRune("_-./%", r) })
 	lower := strings.ToLower(text)
-	numeric := plain && unicode.IsDigit(rune(text[0])) && strings.Trim(lower, "0123456789abcdefox_.-") == ""
+	numeric := plain && unicode.IsDigit(rune(text[0])) &&
+		(strings.Trim(lower, "0123456789_.-e") == "" || text[0] == '0' && strings.IndexAny(lower, "xob") == 1)
 	if !plain || numeric || slices.Contains([]string{"true", "false", "yes", "no", "on", "off", "y", "n", "null"}, lower) {
 		return strconv.Quote(text)
 	}
