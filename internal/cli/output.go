@@ -190,3 +190,30 @@ func shorten(text string, most int) string {
 	}
 	return text
 }
+
+// An escapingWriter is [harmless] for a stream, in which newlines and tabs stay.
+type escapingWriter struct {
+	to      io.Writer
+	partial []byte // the start of a character whose end has not yet come
+}
+
+func (w *escapingWriter) Write(p []byte) (int, error) {
+	var out strings.Builder
+	text := append(w.partial, p...)
+	for utf8.FullRune(text) {
+		r, size := utf8.DecodeRune(text)
+		if r == '\n' || r == '\t' {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(harmless(string(text[:size])))
+		}
+		text = text[size:]
+	}
+	w.partial = text
+	if _, err := io.WriteString(w.to, out.String()); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+func (w *escapingWriter) flush() { fmt.Fprint(w.to, harmless(string(w.partial))) }

@@ -93,9 +93,11 @@ CPU and memory, and pools take turns by weight.`
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(flagError)
 
-	addSection(root, "Jobs")
-	addSection(root, "Pools and users")
-	addSection(root, "Server", serverCommands()...)
+	addSection(root, "Jobs", newRunCommand(), newSubmitCommand(), newJobsCommand(), newShowCommand(), newWhyCommand(),
+		newLogsCommand(), newWaitCommand(), newCancelCommand(), newMoveCommand())
+	addSection(root, "Pools and users", newPoolsCommand(), newNodesCommand(), newUsageCommand(), newWhoamiCommand(),
+		newTokenCommand())
+	addSection(root, "Server", append(serverCommands(), newShutdownCommand())...)
 	root.AddCommand(newVersionCommand())
 	return root
 }
