@@ -9,6 +9,7 @@ import (
 
 	"github.com/allot/allot/acl"
 	"github.com/allot/allot/internal/yamlfile"
+	"github.com/allot/allot/internal/yarn"
 	"github.com/allot/allot/placement"
 	"github.com/allot/allot/pools"
 	"github.com/allot/allot/scheduler"
@@ -92,6 +93,9 @@ func Load(path string) (*Config, error) {
 func Parse(name string, data []byte) (*Config, error) {
 	if err := yamlfile.CheckSize(name, data, MaxFileSize); err != nil {
 		return nil, err
+	}
+	if yarn.IsXML(data) {
+		return fromYARN(yarn.File{Name: name, Data: data}, nil)
 	}
 	root, err := yamlfile.Parse(name, data)
 	if err != nil {
