@@ -146,3 +146,6 @@ func RankOf(dominant, weight float64) Rank {
 	}
 	return last | Rank(math.Float64bits(dominant/weight)+noise/2)&^noise
 }
+
+// Value returns the weighted dominant share itself; for weight 0, the unweighted one.
+func (r Rank) Value() float64 { return math.Float64frombits(uint64(r &^ (1 << 63))) }

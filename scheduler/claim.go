@@ -1,0 +1,176 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/allot/allot/pools"
+)
+
+// A starved queue tries its waiting tasks in order, as a small one may find victims where a wide one
+// does not. These bound the tries, so that a long line of hopeless tasks costs little.
+const (
+	triesPerUser  = 16
+	triesPerClaim = 64
+)
+
+// want is one task's claim on behalf of a starved queue.
+type want struct {
+	starved *queue
+	job     *job
+	attempt *attempt        // if it has started, and wants vcores back
+	need    pools.Resources // the room that it takes
+	gain    pools.Resources // what that adds to its share
+}
+
+// claim makes room for one task of the first starved queue that can have it, and reports whether it did.
+func (s *State) claim() bool {
+	s.watch()
+	if len(s.claimants.items) == 0 || !s.crowded() {
+		return false
+	}
+	v := &s.search
+	v.claimants = append(v.claimants[:0], s.claimants.items...)
+	slices.SortFunc(v.claimants, func(a, b *queue) int {
+		if a.precedes(b) {
+			return -1
+		}
+		return 1
+	})
+	for _, q := range v.claimants {
+		for _, w := range s.wants(q) {
+			if n := s.findVictims(&w); n != nil {
+				s.grant(&w, n)
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// wants lists the claims that a starved queue could make, in order.
+func (s *State) wants(starved *queue) []want {
+	v := &s.search
+	v.wants = v.wants[:0]
+	s.collectWants(starved, starved)
+	return v.wants
+}
+
+func (s *State) collectWants(starved, q *queue) (full bool) {
+	v := &s.search
+	if !q.isUser {
+		return q.children.find(wanting, func(child *queue) bool { return s.collectWants(starved, child) }) != nil
+	}
+	from, tries := len(v.wants), 0
+	add := func(w want) bool {
+		same := func(o want) bool {
+			return o.need == w.need && (o.attempt == w.attempt || o.attempt != nil && w.attempt != nil && o.attempt.node == w.attempt.node)
+		}
+		if w.need.VCores > 0 && !slices.ContainsFunc(v.wants[from:], same) {
+			v.wants = append(v.wants, w)
+		}
+		tries++
+		return tries >= triesPerUser
+	}
+	var short []*attempt
+	q.short.find(always, func(a *attempt) bool {
+		if a.claimed != s.epoch && a.owed == 0 {
+			short = append(short, a)
+		}
+		return len(short) == triesPerUser
+	})
+	slices.SortFunc(short, resumeOrder)
+	for _, a := range short {
+		add(s.wantBack(starved, a))
+	}
+	tries = 0
+	q.jobs.find(always, func(j *job) bool {
+		_, may := j.nextTask(s.epoch)
+		return may && add(want{starved: starved, job: j, need: j.Slot, gain: j.Slot})
+	})
+	return len(v.wants) >= triesPerClaim
+}
+
+// wantBack returns the claim of an attempt that is short of vcores. A suspended one claims all or
+// nothing; a throttled one, only what brings the starved queue up to its due.
+func (s *State) wantBack(starved *queue, a *attempt) want {
+	vcores := a.lacking()
+	if a.kept > 0 {
+		due := s.fairShare(starved).VCores
+		if e := starved.entitlement(); min(e.peers, e.share) > s.now && starved.min.VCores > 0 {
+			due = min(due, starved.min.VCores)
+		}
+		vcores = min(vcores, due-starved.held.VCores)
+	}
+	gain := a.Slot.Part(a.kept + vcores).Sub(a.Slot.Part(a.kept))
+	return want{starved, a.job, a, pools.Resources{VCores: vcores}, gain}
+}
+
+// grant carries out the planned evictions, and promises the room to the claimant.
+func (s *State) grant(w *want, n *node) {
+	a, j := w.attempt, w.job
+	if a == nil {
+		a = s.assign(j, j.takeTask(s.epoch), n)
+		j.site, j.loans = nil, nil
+	}
+	a.claimed = s.epoch
+	s.change(a, func() { a.booked, a.owed = true, w.need.VCores })
+	s.evict(j)
+}
+
+// evict carries out the planner's evictions for the sake of a job.
+func (s *State) evict(j *job) {
+	for _, e := range s.planner.Evictions() {
+		if e.Kill {
+			e.Task.gaveWay = j.ID
+			s.stop(e.Task, Preempted)
+		} else {
+			s.throttle(e.Task, e.VCores, j)
+		}
+	}
+}
+
+// keepPromises gives each claimant its room as soon as that is really empty. A claimant that still
+// waits for its victims takes room elsewhere if there is some.
+func (s *State) keepPromises() {
+	for _, a := range slices.Backward(s.promises.items) {
+		need := pools.Resources{VCores: a.owed}
+		if !a.seated {
+			need = a.Slot
+		}
+		underMax := true
+		for q := a.job.owner; q != nil; q = q.parent {
+			underMax = underMax && (!q.capped || need.Fits(q.vacant()))
+		}
+		switch {
+		case !a.seated && (a.node.Draining || a.job.stranded) || a.node.dying.IsZero() && !need.Fits(a.node.vacant()):
+			s.breakPromise(a) // the node has changed under it
+		case !underMax:
+			if s.root.dying.IsZero() {
+				s.breakPromise(a)
+			}
+		case need.Fits(a.node.vacant()):
+			s.change(a, func() { a.seated, a.kept, a.owed = true, a.kept+a.owed, 0 })
+		case !a.seated:
+			if n := s.bestFit(need, a.node); n != nil {
+				s.rehouse(a, n)
+			}
+		}
+	}
+}
+
+// rehouse seats a promised attempt on another node.
+func (s *State) rehouse(a *attempt, n *node) {
+	s.release(a, false)
+	b := s.assign(a.job, task{a.Task, a.claimed}, n)
+	s.change(b, func() { b.booked, b.seated, b.kept = true, true, b.Slot.VCores })
+}
+
+// breakPromise lets go of the room held for a claimant, if there is any.
+func (s *State) breakPromise(a *attempt) {
+	switch {
+	case !a.seated:
+		s.takeBack(a)
+	case a.owed > 0:
+		s.change(a, func() { a.owed = 0 })
+	}
+}

@@ -1,0 +1,133 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/allot/allot/pools"
+)
+
+type node struct {
+	room
+	entry entry[node, nodeRoom]
+	Node
+	seq      uint64
+	attempts roster[attempt]
+	dormant  roster[attempt] // short of vcores, and last found none here
+	busyGPUs map[string]bool
+	emptying place
+	searched uint64 // the stamp of the last search for victims that looked at it
+}
+
+// nodeRoom is the most that any one of some nodes has.
+type nodeRoom struct{ free, capacity pools.Resources }
+
+func (a nodeRoom) with(b nodeRoom) nodeRoom {
+	return nodeRoom{a.free.Max(b.free), a.capacity.Max(b.capacity)}
+}
+
+// SetNode adds a node, or changes the one of that name. One that shrinks or drains stops nothing.
+func (s *State) SetNode(spec Node) {
+	n := s.nodes[spec.Name]
+	if n == nil {
+		s.nodeSeq++
+		n = &node{seq: s.nodeSeq}
+		s.nodes[spec.Name] = n
+	}
+	n.Node = spec
+	s.resize(n, pools.Resources{VCores: spec.VCores, Memory: spec.Memory, GPUs: int64(len(spec.GPUs)) * pools.GPU})
+}
+
+// RemoveNode gives up on a node. Its attempts end as Lost.
+func (s *State) RemoveNode(name string) {
+	n := s.nodes[name]
+	if n == nil {
+		return
+	}
+	s.freshen()
+	for _, a := range slices.Clone(n.attempts.items) {
+		if a.announced() {
+			s.Exit(Exit{Attempt: a.ID, Outcome: Lost, At: s.now})
+		} else {
+			s.takeBack(a)
+		}
+	}
+	n.Draining = true
+	s.resize(n, pools.Resources{})
+	delete(s.nodes, name)
+}
+
+func (s *State) resize(n *node, capacity pools.Resources) {
+	s.epoch++
+	if capacity != n.limit {
+		if s.sizes[n.limit]--; s.sizes[n.limit] <= 0 {
+			delete(s.sizes, n.limit)
+		}
+		if !capacity.IsZero() {
+			s.sizes[capacity]++
+		}
+		s.capacity, n.limit, s.stale = s.capacity.Sub(n.limit).Add(capacity), capacity, true
+	}
+	s.reindex(n, true)
+}
+
+// reindex follows a change in a node's room. The index is in order of best fit: the fullest first,
+// and nodes with free GPUs last, so that large slots stay possible.
+func (s *State) reindex(n *node, freed bool) {
+	free := n.free()
+	s.emptying.keep(n, &n.emptying, !n.dying.IsZero())
+	if n.Draining {
+		s.byRoom.remove(&n.entry)
+	} else {
+		order := key{uint64(free.GPUs), uint64(free.VCores), uint64(free.Memory), n.seq}
+		s.byRoom.set(&n.entry, n, order, nodeRoom{free, n.limit})
+	}
+	if freed && free.VCores > 0 {
+		s.offerRoom(n)
+		s.rouse(n)
+	}
+}
+
+// offerRoom opens the classes that may fit the node.
+func (s *State) offerRoom(n *node) {
+	s.open |= s.classes.fitting(n.free(), ^s.open)
+	if n != s.reserved.node {
+		s.roomiest = n
+	}
+}
+
+// bestFit returns the fullest node that has room for the slot, other than except; or nil.
+func (s *State) bestFit(slot pools.Resources, except *node) *node {
+	return s.byRoom.find(
+		func(r *nodeRoom) bool { return slot.Fits(r.free) },
+		func(n *node) bool { return n != except })
+}
+
+// fitsSomeNode reports whether an empty node could hold the slot.
+func (s *State) fitsSomeNode(slot pools.Resources) bool {
+	for size := range s.sizes {
+		if slot.Fits(size) {
+			return true
+		}
+	}
+	return false
+}
+
+// takeGPUs hands out so many thousandths of GPUs, which are whole ones, by identity.
+func (n *node) takeGPUs(amount int64) (ids []string) {
+	for _, id := range n.GPUs {
+		if int64(len(ids))*pools.GPU < amount && !n.busyGPUs[id] {
+			ids = append(ids, id)
+		}
+	}
+	n.markGPUs(ids, true)
+	return ids
+}
+
+func (n *node) markGPUs(ids []string, busy bool) {
+	for _, id := range ids {
+		if n.busyGPUs == nil {
+			n.busyGPUs = map[string]bool{}
+		}
+		n.busyGPUs[id] = busy
+	}
+}

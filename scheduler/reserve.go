@@ -1,0 +1,261 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/allot/allot/pools"
+	"github.com/allot/allot/preemption"
+)
+
+// reservation is room kept on one node for the job at the head of the line.
+type reservation struct {
+	node *node
+	terms
+}
+
+// terms say who may use a room in which space may be reserved for a job, the lender.
+type terms struct {
+	free     pools.Resources
+	lender   *job
+	spare    pools.Resources // the part of free that is not reserved
+	lendable pools.Resources // what a task that can be suspended may take
+	until    Time            // a task that must end by then may take any of free; Never if none may
+}
+
+// loan is reserved vcores that an attempt uses until the lender can start.
+type loan struct {
+	borrower *attempt
+	vcores   int64
+}
+
+// due returns the vcores that can still be taken back.
+func (l loan) due() int64 {
+	if a := l.borrower; a.booked && a.stopping == "" && a.owed == 0 {
+		return min(l.vcores, a.kept)
+	}
+	return 0
+}
+
+// area is where a room is: on a node, or else beneath a queue.
+type area struct {
+	node  *node
+	queue *queue
+}
+
+func (w area) room() *room {
+	if w.node != nil {
+		return &w.node.room
+	}
+	return &w.queue.room
+}
+
+func (w area) has(a *attempt) bool {
+	if w.node != nil {
+		return a.node == w.node
+	}
+	return w.queue.contains(a.job.owner)
+}
+
+// lent returns what the job's borrowers in the area could give back, and all that they take up.
+func (j *job) lent(w area) (vcores int64, occupied pools.Resources) {
+	for _, l := range j.loans {
+		if due := l.due(); due > 0 && w.has(l.borrower) {
+			vcores, occupied = vcores+due, occupied.Add(l.borrower.occupied())
+		}
+	}
+	return vcores, occupied
+}
+
+// owedBy returns what one attempt could give back.
+func (j *job) owedBy(a *attempt) int64 {
+	if i := slices.IndexFunc(j.loans, func(l loan) bool { return l.borrower == a }); i >= 0 {
+		return j.loans[i].due()
+	}
+	return 0
+}
+
+// termsFor returns the terms of a room that is reserved for a job.
+func (s *State) termsFor(j *job, w area) terms {
+	r := w.room()
+	t := terms{free: r.free(), lender: j, until: Never}
+	if t.free.VCores == 0 {
+		return t
+	}
+	t.spare = t.free.Beyond(j.Slot)
+
+	// A suspended borrower keeps its memory, so that must fit beside the lender's.
+	_, borrowers := j.lent(w)
+	t.lendable = r.limit.Beyond(j.Slot.Add(borrowers).Add(r.frozen)).Min(t.free)
+	t.lendable.VCores = t.free.VCores
+	t.until = s.clearsAt(j, w)
+	return t
+}
+
+// clearsAt returns by when time limits will have made room for the job in the area, or Never.
+func (s *State) clearsAt(j *job, w area) Time {
+	r := w.room()
+	lent, _ := j.lent(w)
+	short := r.lacks(j.Slot, r.settled()).Beyond(pools.Resources{VCores: lent})
+	if short.IsZero() {
+		return s.now
+	}
+	last := r.ends.find(always, func(a *attempt) bool {
+		freed := a.occupied()
+		freed.VCores -= j.owedBy(a)
+		short = short.Beyond(freed)
+		return short.IsZero()
+	})
+	if last == nil {
+		return Never
+	}
+	return last.deadline(s.now)
+}
+
+// agree reports whether the terms let the chosen job in, and notes if it is as a borrower.
+func (s *State) agree(c *choice, t terms) bool {
+	switch j := c.job; {
+	case !j.Slot.Fits(t.free):
+		return false
+	case t.lender == nil || j.Slot.Fits(t.spare) || t.until != Never && s.now.Add(j.timeLimit()) <= t.until:
+		return true
+	case s.suspendable(j) && j.Slot.Fits(t.lendable):
+		c.lenders = append(c.lenders, t.lender)
+		return true
+	}
+	return false
+}
+
+// lend notes that all the vcores of a new attempt are borrowed.
+func (s *State) lend(a *attempt, lenders []*job) {
+	for _, j := range lenders {
+		s.noteLoan(j, a, a.kept)
+	}
+}
+
+// noteLoan notes that an attempt owes the job at least so many vcores.
+func (s *State) noteLoan(j *job, a *attempt, vcores int64) {
+	j.loans = slices.DeleteFunc(j.loans, func(l loan) bool {
+		if l.borrower == a {
+			vcores = max(vcores, l.vcores)
+		}
+		return l.borrower == a || l.due() == 0
+	})
+	j.loans = append(j.loans, loan{a, vcores})
+	if j.owner.hasMax() {
+		s.refreshUp(j.owner)
+	}
+}
+
+// hasMax reports whether q or a queue above it has a max.
+func (q *queue) hasMax() bool {
+	for q != nil && !q.capped {
+		q = q.parent
+	}
+	return q != nil
+}
+
+// reserve keeps room on a node for the head of the line, which fits none; or with nil, for nobody.
+func (s *State) reserve(head *job) {
+	before := s.reserved.node
+	s.reserved = reservation{}
+	if head != nil {
+		if head.site = s.chooseSite(head); head.site != nil {
+			s.reserved = reservation{head.site, s.termsFor(head, area{node: head.site})}
+		}
+	}
+	if before != nil && before != s.reserved.node {
+		s.offerRoom(before)
+	}
+}
+
+// sitesWeighed is how many of the emptiest nodes are considered for a reservation.
+const sitesWeighed = 8
+
+// chooseSite returns the node where the job should start soonest: by time limits, or else the one
+// that lacks least. While it has borrowers on a node, it stays there.
+func (s *State) chooseSite(j *job) *node {
+	var site *node
+	var soonest Time
+	var least float64
+	weigh := func(n *node) {
+		at, lack := s.clearsAt(j, area{node: n}), n.lacks(j.Slot, n.settled()).Dominant(j.Slot)
+		if site == nil || at < soonest || at == soonest && lack < least {
+			site, soonest, least = n, at, lack
+		}
+	}
+	if n := j.site; n != nil && !n.Draining && j.Slot.Fits(n.limit) {
+		if lent, _ := j.lent(area{node: n}); lent > 0 {
+			return n
+		}
+		weigh(n)
+	}
+	left := sitesWeighed
+	s.byRoom.findLast(
+		func(r *nodeRoom) bool { return j.Slot.Fits(r.capacity) },
+		func(n *node) bool { weigh(n); left--; return left == 0 })
+	return site
+}
+
+// maxTerms returns the terms of the room under q's max. It is reserved for q's head if that does
+// not fit in it, and also if that waits for a node: else the room would be gone when the node clears.
+func (s *State) maxTerms(q *queue) terms {
+	head, free := q.head, q.free()
+	if head == nil || head != s.reserved.lender && head.Slot.Fits(free) {
+		return terms{free: free}
+	}
+	t := s.termsFor(head, area{queue: q})
+	if head == s.reserved.lender && t.until != Never && s.reserved.until != Never {
+		t.until = max(t.until, s.reserved.until)
+	}
+	return t
+}
+
+// underMax returns what q can offer of o, given its max.
+func (s *State) underMax(q *queue, o *offer) classSet {
+	t, keep := terms{free: q.free()}, wants|leads
+	var reserves pools.Resources
+	if head := q.head; head != nil && !head.Slot.Fits(t.free) {
+		t, reserves = s.termsFor(head, area{queue: q}), t.free.Min(head.Slot)
+		if lent, _ := head.lent(area{queue: q}); !head.Slot.Fits(t.free.Add(pools.Resources{VCores: lent})) {
+			keep = wants
+		}
+		if keep&leads != 0 {
+			t = terms{free: t.free} // it may come to reserve a node too, on terms that only the search knows
+		}
+	}
+	s.reservedUnderMax, q.reserves = s.reservedUnderMax.Sub(q.reserves).Add(reserves), reserves
+	f := s.filterOf(t, o.classes)
+	return f.admits(o) | o.classes&keep
+}
+
+// recall takes back enough borrowed vcores for the job to start, and returns the node; or nil.
+// If a node has room as it is, only a max is in the way.
+func (s *State) recall(j *job, roomy *node) *node {
+	n := roomy
+	if n == nil {
+		n = j.site
+	}
+	if len(j.loans) == 0 || n == nil || n.Draining {
+		return nil
+	}
+	v := &s.search
+	v.shortages(j.owner, j.Slot, (*occupancy).taken)
+	v.short[0], v.areas[0] = n.lacks(j.Slot, n.taken()), area{node: n}
+	if lent, _ := j.lent(v.areas[0]); !v.short[0].Fits(pools.Resources{VCores: lent}) {
+		return nil
+	}
+	v.candidates = v.candidates[:0]
+	for i, l := range j.loans {
+		if a := l.borrower; l.due() > 0 && s.suspendable(a.job) {
+			v.candidates = append(v.candidates, preemption.Candidate[*attempt]{
+				Task: a, Slot: a.Slot, VCores: l.due(), Mode: pools.Suspend, Within: v.within(a), Seq: uint64(i),
+			})
+		}
+	}
+	s.planner.Reset()
+	if !s.planner.Plan(v.short, v.candidates) {
+		return nil
+	}
+	s.evict(j)
+	return n
+}
