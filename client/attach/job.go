@@ -50,10 +50,10 @@ func (j *Job) Serve(conn io.ReadWriteCloser) error {
 }
 
 // Room waits until Stdout or Stderr can take more, and returns how much. It returns 0 if the client
-// has closed that stream, or after Close.
+// has closed that stream, and after End or Close.
 func (j *Job) Room(lane Lane) int { return j.link.room(lane, window) }
 
-// Write sends bytes for which there was Room.
+// Write sends bytes, and never blocks. What exceeds Room is held until there is some.
 func (j *Job) Write(lane Lane, p []byte) { j.link.write(lane, p) }
 
 // End says that Stdout or Stderr is complete.

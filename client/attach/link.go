@@ -30,7 +30,7 @@ const (
 )
 
 const (
-	window   = 256 << 10 // the most that a lane holds unacknowledged
+	window   = 256 << 10 // the most that is sent unacknowledged
 	maxChunk = 64 << 10  // the most in one frame
 
 	// ExactStdin is how much of stdin is passed in lock-step with the job's reading, so that the
@@ -122,8 +122,8 @@ func (l *link) await(lane Lane, ready func(*LaneState) bool) (LaneState, bool) {
 
 // room waits until a lane holds less than limit, and returns by how much: 0 if nobody is reading.
 func (l *link) room(lane Lane, limit int) int {
-	s, ok := l.await(lane, func(s *LaneState) bool { return len(s.Data) < limit })
-	if !ok {
+	s, ok := l.await(lane, func(s *LaneState) bool { return len(s.Data) < limit || s.Ended })
+	if !ok || s.Ended {
 		return 0
 	}
 	return limit - len(s.Data)
@@ -237,7 +237,7 @@ func (l *link) news(heard *[laneCount]told) (out []byte) {
 			continue
 		}
 		t.offset = max(t.offset, s.Offset)
-		if data := s.Data[t.offset-s.Offset:]; len(data) > 0 {
+		if data := s.Data[t.offset-s.Offset : min(len(s.Data), window)]; len(data) > 0 {
 			data = data[:min(len(data), maxChunk)]
 			out = appendFrame(out, frameData, lane, t.offset, data)
 			t.offset += uint64(len(data))
@@ -296,6 +296,7 @@ func (l *link) apply(kind byte, lane Lane, offset uint64, data []byte) bool {
 		return false
 	case kind == frameAck && sends:
 		s.drop(int(max(offset, s.Offset) - s.Offset))
+		l.pending.Broadcast() // the window has moved
 	case kind == frameRefuse && sends:
 		s.Refused = true
 		s.drop(len(s.Data))

@@ -19,8 +19,10 @@ import (
 type home string
 
 const (
-	socketName = "worker.sock"
-	maxLogSize = 8 << 20
+	socketName  = "worker.sock"
+	journalName = "outcomes"
+	slotsName   = "slots.json"
+	maxLogSize  = 8 << 20
 )
 
 func homeOf(stateDir string) home {
@@ -74,8 +76,9 @@ func (h home) withSocket(use func(path string) error) error {
 }
 
 // listen replaces the socket of any earlier worker. The caller holds the lock.
-func (h home) listen() (l *net.UnixListener, err error) {
-	err = h.withSocket(func(path string) error {
+func (h home) listen() (net.Listener, error) {
+	var l *net.UnixListener
+	err := h.withSocket(func(path string) (err error) {
 		_ = os.Remove(path)
 		l, err = net.ListenUnix("unix", &net.UnixAddr{Name: path})
 		return err

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/allot/allot/internal/cgroup"
 	"github.com/allot/allot/internal/protocol"
 )
 
@@ -134,7 +135,7 @@ func findOrStart(ctx context.Context, dir home, program string) (*protocol.Worke
 // v2 that is a delegated scope, which also keeps the worker alive when the server's unit stops.
 func launchers(worker []string) [][]string {
 	run, err := exec.LookPath("systemd-run")
-	if err != nil || !wantsScope() {
+	if err != nil || !cgroup.WantsScope() {
 		return [][]string{worker}
 	}
 	scope := []string{run, "--scope", "--quiet", "--collect", "--description=Allot worker", "--property=Delegate=yes"}
