@@ -4,7 +4,6 @@
 package view
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/allot/allot/client"
@@ -90,7 +89,7 @@ func Wait(w scheduler.Wait, now scheduler.Time, find func(scheduler.JobID) (sche
 		return nil
 	}
 	shown := &client.Wait{
-		Code: string(w.Code), Message: fmt.Sprint(w), Pool: w.Pool, Limit: w.Limit, Other: client.JobID(w.Other),
+		Code: string(w.Code), Message: w.String(), Pool: w.Pool, Limit: w.Limit, Other: client.JobID(w.Other),
 		AheadJobs: w.AheadJobs, Reserved: w.Reserved, ClaimsIn: Until(w.ClaimsAt, now), TooWide: w.TooWide,
 	}
 	if w.Need > 0 {
