@@ -13,6 +13,7 @@ type attempt struct {
 	seated   bool     // it has its memory and GPUs; until then its whole slot is only promised
 	booked   bool     // it is counted on its node and in its queues
 	touched  bool
+	seq      uint64 // higher for a later choice
 	claimed  uint64 // the epoch in which it last made a claim
 	gaveWay  JobID
 
@@ -94,7 +95,8 @@ func (s *State) change(a *attempt, edit func()) {
 
 // assign gives a task of the job a node. The caller books it, seated or promised.
 func (s *State) assign(j *job, t task, n *node) *attempt {
-	a := &attempt{job: j, node: n, claimed: t.claimed}
+	s.choices++
+	a := &attempt{job: j, node: n, seq: s.choices, claimed: t.claimed}
 	a.Job, a.Task, a.User, a.Pool, a.Node, a.Slot = j.ID, t.Task, j.User, j.Pool, n.Name, j.Slot
 	j.attempts.keep(a, &a.onJob, true)
 	n.attempts.keep(a, &a.onNode, true)

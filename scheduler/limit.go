@@ -21,13 +21,7 @@ func (s *State) trackLimit(a *attempt) {
 		return
 	}
 	if a.ends == nil {
-		rooms := 2
-		for q := a.job.owner; q != nil; q = q.parent {
-			if q.capped {
-				rooms++
-			}
-		}
-		a.ends = make([]entry[attempt, plain], rooms)
+		a.ends = make([]entry[attempt, plain], 2+a.job.owner.maxes)
 	}
 	at := a.deadline(s.now)
 	s.limits.date(&a.ends[0], a, at)

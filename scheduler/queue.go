@@ -18,6 +18,7 @@ type queue struct {
 	weight float64
 	isUser bool
 	capped bool // it has a max
+	maxes  int  // how many queues have, from it up
 
 	room // its limit is the max, stretched
 	held pools.Resources
@@ -87,6 +88,9 @@ func (s *State) addPool(p *pools.Pool) *queue {
 	q := newQueue(parent, p)
 	q.weight, q.min, q.limit, q.gate.limits = p.Weight, p.Min(s.capacity), p.Max(s.capacity), p.Spec.Jobs
 	q.capped, q.ceiling = q.limit != pools.NoLimit, q.ceiling.Min(ceilingOf(p, s.capacity))
+	if q.capped {
+		q.maxes++
+	}
 	if !p.Stretch().IsZero() {
 		q.slots = map[pools.Resources]int{}
 	}
@@ -123,7 +127,7 @@ func newQueue(parent *queue, p *pools.Pool) *queue {
 	q := &queue{parent: parent, pool: p, weight: 1, ceiling: pools.NoLimit, hunger: fed}
 	q.limit, q.entry.own = pools.NoLimit, noOffer
 	if parent != nil {
-		q.depth, q.ceiling = parent.depth+1, parent.ceiling
+		q.depth, q.maxes, q.ceiling = parent.depth+1, parent.maxes, parent.ceiling
 	}
 	for above := parent; above != nil; above = above.parent {
 		above.descendants++

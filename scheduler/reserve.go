@@ -141,17 +141,9 @@ func (s *State) noteLoan(j *job, a *attempt, vcores int64) {
 		return l.borrower == a || l.due() == 0
 	})
 	j.loans = append(j.loans, loan{a, vcores})
-	if j.owner.hasMax() {
-		s.refreshUp(j.owner)
+	if j.owner.maxes > 0 {
+		s.refreshUp(j.owner) // with the loan, a max may no longer hold it back
 	}
-}
-
-// hasMax reports whether q or a queue above it has a max.
-func (q *queue) hasMax() bool {
-	for q != nil && !q.capped {
-		q = q.parent
-	}
-	return q != nil
 }
 
 // reserve keeps room on a node for the head of the line, which fits none; or with nil, for nobody.
@@ -245,10 +237,10 @@ func (s *State) recall(j *job, roomy *node) *node {
 		return nil
 	}
 	v.candidates = v.candidates[:0]
-	for i, l := range j.loans {
+	for _, l := range j.loans {
 		if a := l.borrower; l.due() > 0 && s.suspendable(a.job) {
 			v.candidates = append(v.candidates, preemption.Candidate[*attempt]{
-				Task: a, Slot: a.Slot, VCores: l.due(), Mode: pools.Suspend, Within: v.within(a), Seq: uint64(i),
+				Task: a, Slot: a.Slot, VCores: l.due(), Mode: pools.Suspend, Within: v.within(a), Seq: a.seq,
 			})
 		}
 	}

@@ -22,6 +22,7 @@ type State struct {
 	jobs        map[JobID]*job
 	attempts    map[AttemptID]*attempt // those that have been announced
 	lastAttempt AttemptID
+	choices     uint64 // attempts chosen, be they announced or taken back
 	classes     classes
 
 	nodes    map[string]*node

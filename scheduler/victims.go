@@ -1,8 +1,6 @@
 package scheduler
 
 import (
-	"math"
-
 	"github.com/allot/allot/pools"
 	"github.com/allot/allot/preemption"
 )
@@ -251,10 +249,10 @@ func (s *State) consider(a *attempt) {
 	v := &s.search
 	c := preemption.Candidate[*attempt]{
 		Task: a, Holder: holder, Slot: a.Slot, VCores: a.kept, Mode: a.job.mode(),
-		Within: v.within(a), Seq: math.MaxUint64, Killed: a.Task.Killed, Chosen: true,
+		Within: v.within(a), Seq: a.seq, Killed: a.Task.Killed, Chosen: !a.announced(),
 	}
 	if a.announced() {
-		c.Chosen, c.Seq, c.Work = false, uint64(a.ID), float64(a.RanBy(s.now))*float64(a.Slot.VCores)
+		c.Work = float64(a.RanBy(s.now)) * float64(a.Slot.VCores)
 	}
 	v.candidates = append(v.candidates, c)
 }
