@@ -71,12 +71,15 @@ func (c Client) Run(ctx context.Context) (Status, error) {
 	pipes := make(chan os.Signal, 1)
 	signal.Notify(pipes, syscall.SIGPIPE)
 	defer signal.Stop(pipes)
+	return c.run(ctx)
+}
 
+func (c Client) run(ctx context.Context) (Status, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	r := &run{Client: c, cancel: cancel}
 	r.link.init(true)
-	stdin := newSource(c.Stdin)
+	stdin := newSource(c.Stdin, c.Stdout)
 	go r.sendStdin(stdin)
 	go r.sendSignals(ctx)
 	ended := make(chan ending, 1)

@@ -11,8 +11,8 @@ type source interface {
 	settle(n uint64)
 }
 
-func newSource(r io.Reader) source {
-	if s := fileSource(r); s != nil {
+func newSource(r io.Reader, stdout io.Writer) source {
+	if s := fileSource(r, stdout); s != nil {
 		return s
 	}
 	return plainSource{r}

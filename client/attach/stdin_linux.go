@@ -4,31 +4,40 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strconv"
 	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
-// foregroundPoll is how often, in milliseconds, a background process with input waiting on its
-// terminal looks whether it has been brought forward. No signal says so.
-const foregroundPoll = 100
+// In milliseconds.
+const (
+	// typeAhead is how long a terminal is left alone at first. What is read from one cannot be put
+	// back, and a line that was typed or pasted behind a short command is meant for the shell.
+	typeAhead = 250
+	// turnPoll is how often input is looked at again while it is another's. No signal says when
+	// that changes.
+	turnPoll = 100
+)
 
 // descriptor reads stdin so that `while read x; do allot run -- true; done` keeps its input: it
 // seeks back in a file, and looks into a pipe with tee(2), which takes nothing out.
 type descriptor struct {
-	fd   int    // a duplicate, so that the caller may close its own
-	kind uint32 // S_IFMT
-	stop int    // an eventfd that ends a wait
+	fd    int    // a duplicate, so that the caller may close its own
+	kind  uint32 // S_IFMT
+	stop  int    // an eventfd that ends a wait
+	piped bool   // stdout is a pipe, perhaps to a pager
 
 	mu      sync.Mutex // held for the whole of a read
 	scratch []int      // a pipe for tee to fill
 	taken   uint64     // bytes removed from fd
 	peeked  int        // bytes after those that were returned but not removed
+	fresh   bool       // a terminal that has not been read yet
 	settled bool
 }
 
 // fileSource returns nil unless r is an open file.
-func fileSource(r io.Reader) source {
+func fileSource(r io.Reader, stdout io.Writer) source {
 	file, ok := r.(*os.File)
 	if !ok {
 		return nil
@@ -52,7 +61,25 @@ func fileSource(r io.Reader) source {
 	if pipe := make([]int, 2); d.kind == unix.S_IFIFO && unix.Pipe2(pipe, unix.O_CLOEXEC) == nil {
 		d.scratch = pipe
 	}
+	if session, err := unix.IoctlGetUint32(d.fd, unix.TIOCGSID); err == nil && int(session) == ownSession() {
+		d.shareTerminal(stdout)
+	}
 	return d
+}
+
+// shareTerminal prepares for other readers. One may take the input between our poll and our read,
+// so that read must not block, and the terminal is opened again to keep that setting from them.
+func (d *descriptor) shareTerminal(stdout io.Writer) {
+	d.fresh = true
+	own, err := unix.Open("/proc/self/fd/"+strconv.Itoa(d.fd), unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	if err == nil {
+		_ = unix.Close(d.fd)
+		d.fd = own
+	}
+	if file, ok := stdout.(*os.File); ok {
+		info, err := file.Stat()
+		d.piped = err == nil && info.Mode()&os.ModeNamedPipe != 0
+	}
 }
 
 func (d *descriptor) read(p []byte, exact bool) (int, error) {
@@ -96,26 +123,39 @@ func (d *descriptor) next(p []byte, exact bool) (int, error) {
 // ready waits until a read would neither block nor stop this process. It is false once settled.
 func (d *descriptor) ready() bool {
 	fds := []unix.PollFd{{Fd: int32(d.stop), Events: unix.POLLIN}, {Fd: int32(d.fd), Events: unix.POLLIN}}
+	if d.fresh {
+		d.fresh = false
+		for wait := true; wait; {
+			_, err := unix.Poll(fds[:1], typeAhead)
+			wait = errors.Is(err, unix.EINTR)
+		}
+	}
 	for {
 		_, err := unix.Poll(fds, -1)
 		switch {
 		case errors.Is(err, unix.EINTR):
 		case err != nil || fds[0].Revents != 0:
 			return false
-		case d.inBackground():
-			_, _ = unix.Poll(fds[:1], foregroundPoll)
+		case d.anothersTurn():
+			_, _ = unix.Poll(fds[:1], turnPoll)
 		default:
 			return true
 		}
 	}
 }
 
-func (d *descriptor) inBackground() bool {
+// anothersTurn reports whether a terminal's input is for the foreground, which this process is not
+// in, or for a pager further down the pipeline, which asks for it key by key.
+func (d *descriptor) anothersTurn() bool {
 	if d.kind != unix.S_IFCHR {
 		return false
 	}
 	group, err := unix.IoctlGetUint32(d.fd, unix.TIOCGPGRP) // fails unless it is our terminal
-	return err == nil && group != 0 && int(group) != unix.Getpgrp()
+	if err == nil && group != 0 && int(group) != unix.Getpgrp() {
+		return true
+	}
+	modes, err := unix.IoctlGetTermios(d.fd, unix.TCGETS)
+	return d.piped && err == nil && modes.Lflag&unix.ICANON == 0
 }
 
 // discard removes len(p) bytes that were only looked at, unless another reader has had them.
@@ -144,4 +184,9 @@ func (d *descriptor) settle(n uint64) {
 	for _, fd := range append(d.scratch, d.fd, d.stop) {
 		_ = unix.Close(fd)
 	}
+}
+
+func ownSession() int {
+	session, _ := unix.Getsid(0) // cannot fail for this process
+	return session
 }

@@ -4,4 +4,4 @@ package attach
 
 import "io"
 
-func fileSource(io.Reader) source { return nil }
+func fileSource(io.Reader, io.Writer) source { return nil }

@@ -113,11 +113,13 @@ func (m *Manager) Acquire(limits Limits) (*Slot, error) {
 			s.state.PeakBefore = meter.resetPeak()
 		}
 	}
-	p.used = true
 	if err := p.prepare(limits); err != nil {
-		_ = p.remove()
+		if _ = p.remove(); p.used { // what was left in it may exceed a very small limit
+			return m.Acquire(limits)
+		}
 		return nil, fmt.Errorf("cannot limit the slot: %w", err)
 	}
+	p.used = true
 	return s, nil
 }
 

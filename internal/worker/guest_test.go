@@ -51,3 +51,30 @@ func TestOnCgroupV2(t *testing.T) {
 		test -z "$(find /sys/fs/cgroup -name 'allot-*')"
 	`, guest.Tests(t)))
 }
+
+// TestOnCgroupV1 mounts the hierarchies as most distributions did, some of them shared.
+func TestOnCgroupV1(t *testing.T) {
+	t.Parallel()
+	t.Log(guest.Run(t, `
+		umount -l /sys/fs/cgroup
+		mount -t tmpfs -o mode=755 tmpfs /sys/fs/cgroup
+		add() { mkdir /sys/fs/cgroup/$1; mount -t cgroup -o $1 cgroup /sys/fs/cgroup/$1; }
+		add cpu,cpuacct
+		ln -s cpu,cpuacct /sys/fs/cgroup/cpu
+		ln -s cpu,cpuacct /sys/fs/cgroup/cpuacct
+
+		echo == root, with no freezer
+		ALLOT_TEST_WANT=watch,watching tests -test.run 'SayWhat|Behind|Rights'
+
+		echo == with no memory controller
+		add freezer
+		ALLOT_TEST_WANT=v1,watching tests -test.run 'SayWhat|OverItsMemory'
+
+		echo == with everything
+		add memory
+		add pids
+		ALLOT_TEST_WANT=v1,kernel tests -test.run 'Slots|FirstInstruction|Smallest|CapsCPU|Life'
+
+		test -z "$(find /sys/fs/cgroup -name 'allot-*')"
+	`, guest.Tests(t)))
+}

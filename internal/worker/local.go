@@ -46,8 +46,7 @@ func Local(ctx context.Context, stateDir string) (*protocol.Worker, error) {
 	}
 	w, err := findOrStart(ctx, dir, program)
 	if err == nil && w.Hello.Build != Build() {
-		// This process's image, since the file may since have been replaced by yet another build.
-		w.Send(protocol.Upgrade{Path: fmt.Sprintf("/proc/%d/exe", os.Getpid())})
+		w.Send(protocol.Upgrade{Path: ownImage()})
 		awaitEnd(ctx, w)
 		w, err = findOrStart(ctx, dir, program)
 	}
@@ -133,20 +132,27 @@ func findOrStart(ctx context.Context, dir home, program string) (*protocol.Worke
 
 // launchers returns the commands that may start a worker, the best first. Under systemd and cgroup
 // v2 that is a delegated scope, which also keeps the worker alive when the server's unit stops.
-func launchers(worker []string) [][]string {
+func launchers(worker []string) []*exec.Cmd {
+	direct := &exec.Cmd{Path: ownImage(), Args: worker}
 	run, err := exec.LookPath("systemd-run")
 	if err != nil || !cgroup.WantsScope() {
-		return [][]string{worker}
+		return []*exec.Cmd{direct}
 	}
-	scope := []string{run, "--scope", "--quiet", "--collect", "--description=Allot worker", "--property=Delegate=yes"}
+	scope := []string{
+		"--scope", "--quiet", "--collect", "--description=Allot worker",
+		"--property=Delegate=yes", "--property=TasksMax=infinity",
+	}
 	if os.Geteuid() != 0 {
 		scope = append(scope, "--user")
 	}
-	return [][]string{append(append(scope, "--"), worker...), worker}
+	return []*exec.Cmd{exec.Command(run, append(append(scope, "--"), worker...)...), direct}
 }
 
+// ownImage names the running program, even if its file has since been replaced or deleted.
+func ownImage() string { return fmt.Sprintf("/proc/%d/exe", os.Getpid()) }
+
 // launch starts a process that shares nothing with this one, and reports why it ended.
-func launch(dir home, argv []string) <-chan error {
+func launch(dir home, cmd *exec.Cmd) <-chan error {
 	exited := make(chan error, 1)
 	log, err := dir.openLog()
 	if err != nil {
@@ -154,7 +160,6 @@ func launch(dir home, argv []string) <-chan error {
 		return exited
 	}
 	defer log.Close()
-	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = "/", []string{}
 	// The first two are how systemd-run finds a user's manager.
 	for _, name := range []string{"XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "GOCOVERDIR"} {
@@ -171,7 +176,7 @@ func launch(dir home, argv []string) <-chan error {
 	}
 	go func() {
 		_ = cmd.Wait()
-		exited <- fmt.Errorf("%s ended with %s", filepath.Base(argv[0]), cmd.ProcessState)
+		exited <- fmt.Errorf("%s ended with %s", filepath.Base(cmd.Args[0]), cmd.ProcessState)
 	}()
 	return exited
 }

@@ -24,7 +24,7 @@ func becomeWorker() error {
 	unix.Umask(0o022)
 	sealDescriptors()
 	stopIgnoringSignals()
-	// An upgrade would otherwise leave the worker named after /proc/PID/exe.
+	// It would otherwise be listed as "exe", having been started through /proc.
 	_ = os.WriteFile("/proc/self/comm", []byte(filepath.Base(os.Args[0])), 0)
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("0"), 0) // an ordinary user may be refused
 	if os.Geteuid() == 0 {

@@ -156,6 +156,10 @@ func (w *worker) accept() {
 
 func (w *worker) serve(conn net.Conn) error {
 	w.mu.Lock()
+	if w.closing { // the server will try again, and start another worker
+		w.mu.Unlock()
+		return conn.Close()
+	}
 	server, err := protocol.Accept(conn, w.hello())
 	w.server = server
 	w.changed()

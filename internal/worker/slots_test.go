@@ -129,6 +129,20 @@ func TestSlotsMeasureMemory(t *testing.T) {
 	}
 }
 
+func TestSlotsCarryNothingOver(t *testing.T) {
+	r := newRig(t)
+	r.run(r.shell("dd if=/dev/zero of=/dev/null bs=16M count=1"))
+	busy := r.start(r.shell(spin))
+	testenv.Eventually(t, "the job has worked", func() bool { return r.usage()[busy].CPU > 500*time.Millisecond })
+	r.Send(protocol.Stop{Attempt: busy, Grace: time.Hour})
+	before := r.wait(busy)
+	for range 3 {
+		if e, _ := r.run(r.command("true")); e.CPU > before.CPU/2 || e.PeakMemory > 4<<20 {
+			t.Errorf("after %+v, got %+v", before, e)
+		}
+	}
+}
+
 func TestKernelSeesAShortPeakButNotPageCache(t *testing.T) {
 	r := newRig(t)
 	r.needs(protocol.FeatureMemory)

@@ -71,10 +71,19 @@ func (w *worker) changed() {
 	idle := w.server == nil && len(w.live) == 0 && len(w.clients) == 0
 	switch {
 	case idle && w.idle == nil:
-		w.idle = time.AfterFunc(w.idleExit, func() { w.end("no server and nothing to do") })
+		w.idle = time.AfterFunc(w.idleExit, w.expire)
 	case !idle && w.idle != nil:
 		w.idle.Stop()
 		w.idle = nil
+	}
+}
+
+func (w *worker) expire() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.idle != nil { // no server has come at the last moment
+		w.closing = true
+		w.end("no server and nothing to do")
 	}
 }
 

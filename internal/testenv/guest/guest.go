@@ -1,7 +1,7 @@
 //go:build linux
 
-// Package guest runs a test's shell script in a throwaway virtual machine whose kernel has cgroup
-// v2 alone, whatever the host has. It needs no privilege and no network. Start reading at [Run].
+// Package guest runs a test's shell script in a throwaway virtual machine where cgroup v2 alone
+// is mounted, whatever the host has. It needs no privilege and no network. Start reading at [Run].
 //
 // The script runs as root under busybox, in the cgroup /login/shell, which also holds its parent
 // shell and has no controllers, as on a machine where nothing manages cgroups. The users are ann
@@ -52,7 +52,7 @@ func Run(t testing.TB, script string, programs ...string) string {
 	cmd := exec.CommandContext(ctx, qemu, "-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", "1536",
 		"-nodefaults", "-display", "none", "-no-reboot", "-kernel", kernel, "-initrd", "initrd",
 		"-serial", "file:console", "-serial", "file:output", "-serial", "file:status",
-		"-append", "console=ttyS0 quiet panic=-1 cgroup_no_v1=all mitigations=off cryptomgr.notests")
+		"-append", "console=ttyS0 quiet panic=-1 softlockup_panic=1 mitigations=off cryptomgr.notests")
 	cmd.Dir = dir
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	runtime.LockOSThread() // it is the death of the thread that sends that signal
