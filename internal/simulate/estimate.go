@@ -11,7 +11,7 @@ import (
 )
 
 // estimateBudget bounds each look ahead, in instants and decisions, however long the queue is.
-const estimateBudget = 50_000
+const estimateBudget = 20_000
 
 // Estimate says when a waiting job should start, or a suspended one resume, if nothing else is
 // submitted. It returns nil if that is unknown.

@@ -59,7 +59,7 @@ const tracePolicy = `{preemption: {enabled: false}, pools: {default: {submit: ev
 func readTrace(name string, data []byte, o Options) (_ *Workload, err error) {
 	t := trace{Workload: Workload{IsLog: true, Start: defaultStart(), Until: scheduler.Never}, header: map[string]string{}}
 	number := 0
-	for line := range strings.Lines(string(data)) {
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))) {
 		number++
 		if err := t.read(line); err != nil {
 			return nil, &yamlfile.Error{File: name, Line: number, Text: err.Error()}

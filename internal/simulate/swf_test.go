@@ -53,6 +53,7 @@ func TestATraceReadsTheSameHoweverItWasSaved(t *testing.T) {
 	for name, variant := range map[string]string{
 		"gzipped":     packed.String(),
 		"Windows":     "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"),
+		"old Mac":     strings.ReplaceAll(text, "\n", "\r"),
 		"tabs":        strings.ReplaceAll(text, " ", "\t"),
 		"blank lines": "\n" + strings.TrimSpace(strings.ReplaceAll(text, "\n", "\n\n")),
 		"nodes only":  strings.NewReplacer("MaxNodes: 2", "MaxNodes: 8 (thin)", "MaxProcs: 8", "MaxProcs: -1").Replace(text),
