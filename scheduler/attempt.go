@@ -16,6 +16,7 @@ type attempt struct {
 	seq      uint64 // higher for a later choice
 	claimed  uint64 // the epoch in which it last made a claim
 	gaveWay  JobID
+	debts    []*loan
 
 	Attempt
 
@@ -106,7 +107,7 @@ func (s *State) assign(j *job, t task, n *node) *attempt {
 // start chooses the job's next task to run on a node.
 func (s *State) start(j *job, n *node) *attempt {
 	a := s.assign(j, j.takeTask(0), n)
-	j.site, j.loans = nil, nil
+	j.forgive()
 	s.change(a, func() { a.booked, a.seated, a.kept = true, true, a.Slot.VCores })
 	return a
 }
@@ -142,6 +143,9 @@ func (s *State) throttle(a *attempt, vcores int64, to *job) {
 	if vcores == a.kept && !a.announced() {
 		s.takeBack(a)
 		return
+	}
+	for _, l := range a.debts {
+		l.vcores = min(l.vcores, a.kept-vcores)
 	}
 	s.change(a, func() { a.kept -= vcores })
 }

@@ -22,6 +22,14 @@ type want struct {
 	gain    pools.Resources // what that adds to its share
 }
 
+// equals reports whether another want of the same user would fare the same.
+func (w want) equals(o want) bool {
+	if w.attempt != nil && o.attempt != nil && w.attempt.node != o.attempt.node {
+		return false
+	}
+	return w.need == o.need && w.gain == o.gain
+}
+
 // claim makes room for one task of the first starved queue that can have it, and reports whether it did.
 func (s *State) claim() bool {
 	s.watch()
@@ -62,10 +70,7 @@ func (s *State) collectWants(starved, q *queue) (full bool) {
 	}
 	from, tries := len(v.wants), 0
 	add := func(w want) bool {
-		same := func(o want) bool {
-			return o.need == w.need && (o.attempt == w.attempt || o.attempt != nil && w.attempt != nil && o.attempt.node == w.attempt.node)
-		}
-		if w.need.VCores > 0 && !slices.ContainsFunc(v.wants[from:], same) {
+		if w.need.VCores > 0 && !slices.ContainsFunc(v.wants[from:], w.equals) {
 			v.wants = append(v.wants, w)
 		}
 		tries++
@@ -110,7 +115,7 @@ func (s *State) grant(w *want, n *node) {
 	a, j := w.attempt, w.job
 	if a == nil {
 		a = s.assign(j, j.takeTask(s.epoch), n)
-		j.site, j.loans = nil, nil
+		j.forgive()
 	}
 	a.claimed = s.epoch
 	s.change(a, func() { a.booked, a.owed = true, w.need.VCores })

@@ -40,7 +40,10 @@ func (s *State) startNext() bool {
 	case c.owner != nil:
 		s.resume(c.owner, head)
 	case c.job != nil:
-		s.lend(s.start(c.job, c.node), c.lenders)
+		a := s.start(c.job, c.node)
+		for _, lender := range c.lenders {
+			s.lend(lender, a, a.kept)
+		}
 	}
 	return c.made()
 }

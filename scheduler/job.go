@@ -28,8 +28,8 @@ type job struct {
 	parkedAt *gate // the limit that keeps it from being admitted
 	stranded bool  // the nodes or a max have shrunk below its slot
 
-	site  *node  // where room was last reserved for it
-	loans []loan // of the room reserved for its next task
+	site  *node   // where room was last reserved for it
+	loans []*loan // of the room reserved for its next task
 
 	succeeded, failed, preemptions int
 	cancelled                      bool

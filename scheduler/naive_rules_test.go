@@ -86,7 +86,7 @@ func (j *naiveJob) due(t *naiveTask) int64 {
 	if t.stopping != "" || t.owed > 0 {
 		return 0
 	}
-	return min(j.loans[t], t.kept)
+	return j.loans[t]
 }
 
 func (n *naive) lent(j *naiveJob, s space) pools.Resources {
@@ -318,6 +318,9 @@ func (n *naive) evict(spaces []space, need pools.Resources, beside func(space) p
 			t.stopping = scheduler.Preempted
 		default:
 			t.kept -= e.VCores
+			for _, j := range filter(n.jobs, func(j *naiveJob) bool { return j.loans[t] > t.kept }) {
+				j.loans[t] = t.kept
+			}
 		}
 	}
 	return true

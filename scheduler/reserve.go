@@ -1,11 +1,6 @@
 package scheduler
 
-import (
-	"slices"
-
-	"github.com/allot/allot/pools"
-	"github.com/allot/allot/preemption"
-)
+import "github.com/allot/allot/pools"
 
 // reservation is room kept on one node for the job at the head of the line.
 type reservation struct {
@@ -20,20 +15,6 @@ type terms struct {
 	spare    pools.Resources // the part of free that is not reserved
 	lendable pools.Resources // what a task that can be suspended may take
 	until    Time            // a task that must end by then may take any of free; Never if none may
-}
-
-// loan is reserved vcores that an attempt uses until the lender can start.
-type loan struct {
-	borrower *attempt
-	vcores   int64
-}
-
-// due returns the vcores that can still be taken back.
-func (l loan) due() int64 {
-	if a := l.borrower; a.booked && a.stopping == "" && a.owed == 0 {
-		return min(l.vcores, a.kept)
-	}
-	return 0
 }
 
 // area is where a room is: on a node, or else beneath a queue.
@@ -54,24 +35,6 @@ func (w area) has(a *attempt) bool {
 		return a.node == w.node
 	}
 	return w.queue.contains(a.job.owner)
-}
-
-// lent returns what the job's borrowers in the area could give back, and all that they take up.
-func (j *job) lent(w area) (vcores int64, occupied pools.Resources) {
-	for _, l := range j.loans {
-		if due := l.due(); due > 0 && w.has(l.borrower) {
-			vcores, occupied = vcores+due, occupied.Add(l.borrower.occupied())
-		}
-	}
-	return vcores, occupied
-}
-
-// owedBy returns what one attempt could give back.
-func (j *job) owedBy(a *attempt) int64 {
-	if i := slices.IndexFunc(j.loans, func(l loan) bool { return l.borrower == a }); i >= 0 {
-		return j.loans[i].due()
-	}
-	return 0
 }
 
 // termsFor returns the terms of a room that is reserved for a job.
@@ -123,27 +86,6 @@ func (s *State) agree(c *choice, t terms) bool {
 		return true
 	}
 	return false
-}
-
-// lend notes that all the vcores of a new attempt are borrowed.
-func (s *State) lend(a *attempt, lenders []*job) {
-	for _, j := range lenders {
-		s.noteLoan(j, a, a.kept)
-	}
-}
-
-// noteLoan notes that an attempt owes the job at least so many vcores.
-func (s *State) noteLoan(j *job, a *attempt, vcores int64) {
-	j.loans = slices.DeleteFunc(j.loans, func(l loan) bool {
-		if l.borrower == a {
-			vcores = max(vcores, l.vcores)
-		}
-		return l.borrower == a || l.due() == 0
-	})
-	j.loans = append(j.loans, loan{a, vcores})
-	if j.owner.maxes > 0 {
-		s.refreshUp(j.owner) // with the loan, a max may no longer hold it back
-	}
 }
 
 // reserve keeps room on a node for the head of the line, which fits none; or with nil, for nobody.
@@ -218,36 +160,4 @@ func (s *State) underMax(q *queue, o *offer) classSet {
 	s.reservedUnderMax, q.reserves = s.reservedUnderMax.Sub(q.reserves).Add(reserves), reserves
 	f := s.filterOf(t, o.classes)
 	return f.admits(o) | o.classes&keep
-}
-
-// recall takes back enough borrowed vcores for the job to start, and returns the node; or nil.
-// If a node has room as it is, only a max is in the way.
-func (s *State) recall(j *job, roomy *node) *node {
-	n := roomy
-	if n == nil {
-		n = j.site
-	}
-	if len(j.loans) == 0 || n == nil || n.Draining {
-		return nil
-	}
-	v := &s.search
-	v.shortages(j.owner, j.Slot, (*occupancy).taken)
-	v.short[0], v.areas[0] = n.lacks(j.Slot, n.taken()), area{node: n}
-	if lent, _ := j.lent(v.areas[0]); !v.short[0].Fits(pools.Resources{VCores: lent}) {
-		return nil
-	}
-	v.candidates = v.candidates[:0]
-	for _, l := range j.loans {
-		if a := l.borrower; l.due() > 0 && s.suspendable(a.job) {
-			v.candidates = append(v.candidates, preemption.Candidate[*attempt]{
-				Task: a, Slot: a.Slot, VCores: l.due(), Mode: pools.Suspend, Within: v.within(a), Seq: a.seq,
-			})
-		}
-	}
-	s.planner.Reset()
-	if !s.planner.Plan(v.short, v.candidates) {
-		return nil
-	}
-	s.evict(j)
-	return n
 }

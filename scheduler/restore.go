@@ -122,8 +122,8 @@ func (s *State) Clone() *State {
 			twin.site = c.nodes[j.site.Name]
 		}
 		for _, l := range j.loans {
-			if l.due() > 0 {
-				twin.loans = append(twin.loans, loan{c.attempts[l.borrower.ID], l.vcores})
+			if !l.isOver() {
+				twin.addLoan(c.attempts[l.borrower.ID]).vcores = l.vcores
 			}
 		}
 	}

@@ -74,7 +74,7 @@ func (s *State) resume(owner *queue, head *job) {
 	s.change(a, func() { a.kept += gain })
 	for i, t := range rooms {
 		if owes[i] > 0 {
-			s.noteLoan(t.lender, a, owes[i])
+			s.lend(t.lender, a, owes[i])
 		}
 	}
 }

@@ -142,7 +142,8 @@ func (s *State) Cancel(id JobID) error {
 		s.stop(a, Cancelled)
 	}
 	j.failed += j.waiting()
-	j.cancelled, j.next, j.returned, j.loans = true, j.Tasks, nil, nil
+	j.cancelled, j.next, j.returned = true, j.Tasks, nil
+	j.forgive()
 	s.book(j, &load{}, true)
 	s.finishIfDone(j)
 	s.epoch++
@@ -167,7 +168,8 @@ func (s *State) Move(id JobID, pool string) error {
 	}
 	from := j.owner.parent
 	s.withdraw(j)
-	j.Pool, j.admitted, j.loans = pool, j.begun, nil
+	j.Pool, j.admitted = pool, j.begun
+	j.forgive()
 	for _, a := range j.attempts.items {
 		a.Pool = pool
 		a.catchUp(s.now)
