@@ -85,6 +85,12 @@ func (p *Planner[T]) Evictions() []Eviction[T] { return p.best }
 // Unbeaten reports whether no plan with a victim from a branch of that rank could be better.
 func (p *Planner[T]) Unbeaten(rank pools.Rank) bool { return !cost{1, 0, rank}.less(p.cost) }
 
+// Outdone reports whether a plan with so many victims would beat the best so far for certain: by
+// having fewer, or by killing nobody.
+func (p *Planner[T]) Outdone(victims int, kills bool) bool {
+	return victims < p.cost.victims || victims == p.cost.victims && !kills && p.cost.lost > 0
+}
+
 // Plan looks for victims who together cover every shortage: that of a node, and that of each max
 // in the way. It reports whether it found a better plan than any since Reset.
 func (p *Planner[T]) Plan(short []pools.Resources, candidates []Candidate[T]) bool {

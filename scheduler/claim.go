@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"slices"
+	"time"
 
 	"github.com/allot/allot/pools"
 )
@@ -44,15 +45,47 @@ func (s *State) claim() bool {
 		}
 		return 1
 	})
+	v.effort = 0
 	for _, q := range v.claimants {
+		before := v.effort
 		for _, w := range s.wants(q) {
 			if n := s.findVictims(&w); n != nil {
 				s.grant(&w, n)
 				return true
 			}
 		}
+		if len(s.attempts) > largeCluster || v.effort > tiring {
+			s.rest(q, v.effort-before)
+		}
 	}
 	return false
+}
+
+// A claim that finds no victims is tried again at every event. On a large cluster that would be
+// most of the scheduler's work, so there it rests in between, for longer the more it cost.
+const (
+	largeCluster  = 4096    // attempts
+	tiring        = 1 << 15 // tasks looked at in one round, on a cluster of any size
+	restPerEffort = 10 * time.Millisecond
+	shortestRest  = time.Second
+	longestRest   = 30 * time.Second
+)
+
+func (s *State) rest(q *queue, effort int) {
+	if q.restedIn != s.epoch { // or else nothing has happened, and waking again would be for nothing
+		q.restedIn, q.restsUntil = s.epoch, s.now.Add(min(shortestRest+time.Duration(effort)*restPerEffort, longestRest))
+		s.rearm(q)
+	}
+}
+
+// endRest lets a new task claim at once, whatever came of its queues' earlier ones.
+func (s *State) endRest(owner *queue) {
+	for q := owner; q != nil; q = q.parent {
+		if q.restsUntil > s.now {
+			q.restsUntil = s.now
+			s.rearm(q)
+		}
+	}
 }
 
 // wants lists the claims that a starved queue could make, in order.

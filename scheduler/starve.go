@@ -1,6 +1,8 @@
 package scheduler
 
 import (
+	"math"
+
 	"github.com/allot/allot/pools"
 	"github.com/allot/allot/preemption"
 )
@@ -13,9 +15,12 @@ type hunger struct {
 	unjudged []*queue // its children that have
 	alarm    *entry[queue, plain]
 	claimant place
+
+	restsUntil Time
+	restedIn   uint64 // an epoch
 }
 
-var fed = hunger{underShare: Never, underMin: Never}
+var fed = hunger{underShare: Never, underMin: Never, restsUntil: math.MinInt64}
 
 // notice marks a queue whose books have changed, to be judged once the instant's starts are made.
 func (s *State) notice(q *queue) {
@@ -82,9 +87,9 @@ func (e entitlement) first() Time { return min(e.peers, e.share, e.min) }
 // rearm lists the queue as a claimant if its time has come, and sets its alarm for what is to come.
 func (s *State) rearm(q *queue) {
 	e, next := q.entitlement(), Never
-	s.claimants.keep(q, &q.claimant, e.first() <= s.now)
+	s.claimants.keep(q, &q.claimant, max(e.first(), q.restsUntil) <= s.now)
 	for _, at := range [...]Time{e.peers, e.share, e.min} {
-		if at > s.now {
+		if at = max(at, q.restsUntil); at > s.now {
 			next = min(next, at)
 		}
 	}

@@ -38,6 +38,7 @@ func (s *State) Submit(spec Job) error {
 	j := &job{Job: spec}
 	s.jobs[j.ID] = j
 	s.enrol(j)
+	s.endRest(j.owner)
 	s.epoch++
 	return nil
 }

@@ -5,13 +5,18 @@ import (
 	"github.com/allot/allot/preemption"
 )
 
-// underMaxWeighed bounds the tasks that are weighed as victims for room under a max, where they
-// need not share a node. They are taken from the highest shares down.
-const underMaxWeighed = 1024
+const (
+	// underMaxWeighed bounds the tasks that are weighed as victims for room under a max, where they
+	// need not share a node. They are taken from the highest shares down.
+	underMaxWeighed = 1024
+	// nodesWeighed bounds the nodes that are weighed in full once a claim is sure to succeed.
+	nodesWeighed = 128
+)
 
 // victimSearch is the scratch space of a claim.
 type victimSearch struct {
 	stamp     uint64
+	effort    int // queues and tasks looked at so far
 	claimants []*queue
 	wants     []want
 
@@ -55,6 +60,7 @@ func (v *victimSearch) within(a *attempt) (set uint32) {
 // planner; or nil.
 func (s *State) findVictims(w *want) *node {
 	v := &s.search
+	v.effort += w.job.owner.depth
 	s.planner.Reset()
 	v.shortages(w.job.owner, w.need, (*occupancy).settled)
 	roomy := s.clearing(w)
@@ -78,22 +84,42 @@ func (s *State) findVictims(w *want) *node {
 		s.planner.Reset()
 	}
 
-	var best *node
-	if w.attempt != nil {
-		if s.planOn(w.attempt.node, w.need) {
-			best = w.attempt.node
-		}
-		return best
+	if w.attempt == nil {
+		return s.chooseNode(w.need)
 	}
-	s.eachVictim(func(a *attempt, branch *queue) (enough bool) {
-		if n := a.node; n.searched != v.stamp {
-			n.searched = v.stamp
-			if !n.Draining && w.need.Fits(n.limit) && s.planOn(n, w.need) {
+	if s.planOn(w.attempt.node, w.need) {
+		return w.attempt.node
+	}
+	return nil
+}
+
+// chooseNode finds the node with the best victims. It follows the highest shares to their nodes,
+// which on a large cluster it need not do to the end: after a while, it looks at the rest only if
+// their tasks are large enough to make for fewer victims, or for no kill.
+func (s *State) chooseNode(need pools.Resources) (best *node) {
+	v, left := &s.search, nodesWeighed
+	try := func(n *node) {
+		if n.searched != v.stamp && !n.Draining && need.Fits(n.limit) {
+			if n.searched = v.stamp; s.planOn(n, need) {
 				best = n
 			}
+			if best != nil {
+				left--
+			}
 		}
-		return best != nil && s.planner.Unbeaten(branch.rank)
+	}
+	s.eachVictim(func(a *attempt, branch *queue) (enough bool) {
+		try(a.node)
+		return left <= 0 || s.planner.Unbeaten(branch.rank)
 	})
+	if left <= 0 && s.planner.Outdone(1, false) {
+		s.byRoom.each(func(n *node) {
+			short := n.lacks(need, n.settled())
+			if kills := short.Memory > 0 || short.GPUs > 0; s.planner.Outdone(1, kills) && s.planner.Outdone(n.fewestFor(short), kills) {
+				try(n)
+			}
+		})
+	}
 	return best
 }
 
@@ -239,7 +265,7 @@ func (s *State) planOn(n *node, need pools.Resources) bool {
 
 // consider makes the attempt a candidate, unless it is out of the claim's reach.
 func (s *State) consider(a *attempt) {
-	if a.stopping != "" || a.owed > 0 {
+	if s.search.effort++; a.stopping != "" || a.owed > 0 {
 		return
 	}
 	holder := s.holder(a.job.owner)
