@@ -235,11 +235,16 @@ func (g *v1Group) fork(_ *syscall.SysProcAttr, start func() (int, error)) (pid i
 	return pid, err
 }
 
-func (g *v1Group) adopt(int)       {}
-func (g *v1Group) pids() []int     { return members(g.dirs[cgroup1.Freezer]) }
-func (g *v1Group) populated() bool { return len(g.pids()) > 0 }
-func (g *v1Group) meter() *meter   { return g.memory }
-func (g *v1Group) thaw() error     { return write(g.dirs[cgroup1.Freezer], "freezer.state", "THAWED") }
+func (g *v1Group) adopt(int)     {}
+func (g *v1Group) pids() []int   { return members(g.dirs[cgroup1.Freezer]) }
+func (g *v1Group) meter() *meter { return g.memory }
+func (g *v1Group) thaw() error   { return write(g.dirs[cgroup1.Freezer], "freezer.state", "THAWED") }
+
+// populated asks for threads, because the list of processes leaves out one that has begun to exit,
+// though it may hold its memory for seconds more.
+func (g *v1Group) populated() bool {
+	return slices.ContainsFunc(subtree(g.dirs[cgroup1.Freezer]), func(dir string) bool { return len(read(dir, "tasks")) > 0 })
+}
 
 func (g *v1Group) freeze() (bool, error) {
 	dir := g.dirs[cgroup1.Freezer]

@@ -217,9 +217,10 @@ func (r *rig) usage() map[uint64]protocol.Usage {
 	return usage
 }
 
+// alive is true until a process has given up its memory.
 func alive(pid int) bool {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	return err == nil && !bytes.Contains(stat, []byte(") Z "))
+	sizes, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
+	return err == nil && !bytes.HasPrefix(sizes, []byte("0 "))
 }
 
 func must(t testing.TB, err error) {
