@@ -48,8 +48,11 @@ func Run(t testing.TB, script string, programs ...string) string {
 
 	ctx, cancel := context.WithTimeout(t.Context(), hangTimeout)
 	defer cancel()
+	// With a thread for each CPU, QEMU 7.2 can hang when the kernel patches its own code, as it does
+	// for the first CPU cap or freeze.
+	//
 	// The kernel, the script and its exit status each have a serial port, so none garbles another.
-	cmd := exec.CommandContext(ctx, qemu, "-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", "1536",
+	cmd := exec.CommandContext(ctx, qemu, "-accel", "tcg,thread=single", "-cpu", "max", "-smp", "2", "-m", "1536",
 		"-nodefaults", "-display", "none", "-no-reboot", "-kernel", kernel, "-initrd", "initrd",
 		"-serial", "file:console", "-serial", "file:output", "-serial", "file:status",
 		"-append", "console=ttyS0 quiet panic=-1 softlockup_panic=1 mitigations=off cryptomgr.notests")
