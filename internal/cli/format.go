@@ -19,10 +19,12 @@ const none = "-"
 
 func thousandths(n float64) int64 { return int64(math.Round(n * pools.VCore)) }
 
-// slotText gives "2 vcores, 4 GiB".
-func slotText(r client.Resources) string {
-	return pools.Resources{VCores: thousandths(r.VCores), Memory: r.MemoryMB, GPUs: thousandths(r.GPUs)}.String()
+func resourcesOf(r client.Resources) pools.Resources {
+	return pools.Resources{VCores: thousandths(r.VCores), Memory: r.MemoryMB, GPUs: thousandths(r.GPUs)}
 }
+
+// slotText gives "2 vcores, 4 GiB".
+func slotText(r client.Resources) string { return resourcesOf(r).String() }
 
 // slotCell gives "2 / 4G": vcores and memory, rounded for a table, and then any GPUs.
 func slotCell(r client.Resources) string {

@@ -96,8 +96,8 @@ CPU and memory, and pools take turns by weight.`
 	addSection(root, "Jobs", newRunCommand(), newSubmitCommand(), newJobsCommand(), newShowCommand(), newWhyCommand(),
 		newLogsCommand(), newWaitCommand(), newCancelCommand(), newMoveCommand())
 	addSection(root, "Pools and users", newPoolsCommand(), newNodesCommand(), newUsageCommand(), newWhoamiCommand(),
-		newTokenCommand())
-	addSection(root, "Server", append(serverCommands(), newShutdownCommand())...)
+		newTokenCommand(), newPoolCommand(), newConfigCommand(), newSimulateCommand())
+	addSection(root, "Server", append(serverCommands(), newDoctorCommand(), newShutdownCommand())...)
 	root.AddCommand(newVersionCommand())
 	return root
 }

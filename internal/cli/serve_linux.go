@@ -6,7 +6,9 @@ import (
 	"github.com/allot/allot/internal/worker"
 )
 
-func serverCommands() []*cobra.Command { return []*cobra.Command{newWorkerCommand()} }
+func serverCommands() []*cobra.Command {
+	return []*cobra.Command{newDemoCommand(), newWorkerCommand()}
+}
 
 func newWorkerCommand() *cobra.Command {
 	var stateDir string

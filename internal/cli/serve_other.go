@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -20,4 +21,8 @@ func serverCommands() []*cobra.Command {
 			return errors.New("a server runs only on Linux; set " + client.EnvAddress + " to the URL of one")
 		},
 	}}
+}
+
+func (f *findings) examineMachine(context.Context) {
+	f.add("machine", statusProblem, "a server runs only on Linux", "set "+client.EnvAddress+" to the URL of one")
 }
