@@ -142,7 +142,7 @@ func (r *run) stayConnected(ctx context.Context) error {
 			}
 		}
 		if r.complete.Load() || ctx.Err() != nil {
-			return nil
+			return ctx.Err()
 		}
 		if r.hasEverything() { // only the writing of it remains, which needs no connection
 			<-ctx.Done()

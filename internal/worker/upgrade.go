@@ -118,9 +118,13 @@ func (h *handover) descriptors() []int {
 
 // takeHandover returns nil unless this program has replaced a worker.
 func takeHandover() (*handover, error) {
-	fd, err := strconv.Atoi(os.Getenv(handoverVariable))
+	value, set := os.LookupEnv(handoverVariable)
+	if !set {
+		return nil, nil
+	}
+	fd, err := strconv.Atoi(value)
 	if err != nil {
-		return nil, nil //nolint:nilerr // the variable is not set
+		return nil, fmt.Errorf("%s: %w", handoverVariable, err)
 	}
 	file := os.NewFile(uintptr(fd), "handover")
 	defer file.Close()
