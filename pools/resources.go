@@ -127,6 +127,9 @@ func (a Resources) Fits(room Resources) bool {
 	return a.VCores <= room.VCores && a.Memory <= room.Memory && a.GPUs <= room.GPUs
 }
 
+// Holds reports whether a has room for slot.
+func (a Resources) Holds(slot Resources) bool { return slot.Fits(a) }
+
 // Exceeds returns the first resource of which a has more than room.
 func (a Resources) Exceeds(room Resources) (Resource, bool) {
 	for r := range Kinds {

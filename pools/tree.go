@@ -25,15 +25,17 @@ type Pool struct {
 	Parent   *Pool
 	Children []*Pool // the declared ones
 	Declared bool    // false for a pool that placement creates
-	Spec     Spec
 
 	Weight      float64
+	Policy      Policy
 	Preemptible bool
 	CPU         CPUMode
 	Mode        Mode
 	Threshold   float64
 	Timeout     time.Duration
 	MinTimeout  time.Duration
+
+	Spec Spec
 }
 
 // Tree is a valid set of declared pools.
@@ -78,6 +80,7 @@ func (p *Pool) child(spec Spec) *Pool {
 		Parent:      p,
 		Spec:        spec,
 		Weight:      or(spec.Weight, 1),
+		Policy:      cmp.Or(spec.Policy, Fair),
 		Preemptible: p.Preemptible && !spec.Protected,
 		CPU:         cmp.Or(spec.CPU, p.CPU),
 		Mode:        cmp.Or(spec.Mode, p.Mode),

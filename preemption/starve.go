@@ -4,7 +4,6 @@
 package preemption
 
 import (
-	"math"
 	"time"
 
 	"github.com/allot/allot/pools"
@@ -16,9 +15,8 @@ const peerTimeout = 5 * time.Second
 // Starved reports whether held is less than threshold × share in every resource of that share.
 func Starved(held, share pools.Resources, threshold float64) bool {
 	const noise = 1e-6 // so that 0.7 × 10 is not just above 7
-	return held.Under(pools.Each(func(r pools.Resource) int64 {
-		return int64(math.Ceil(threshold*float64(share.Of(r)) - noise))
-	}))
+	under := func(held, share int64) bool { return share == 0 || float64(held)+noise < threshold*float64(share) }
+	return under(held.VCores, share.VCores) && under(held.Memory, share.Memory) && under(held.GPUs, share.GPUs) && !share.IsZero()
 }
 
 // PeerTimeout returns how long a user must be starved before taking vcores from the other users of

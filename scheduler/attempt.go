@@ -97,7 +97,12 @@ func (s *State) change(a *attempt, edit func()) {
 // assign gives a task of the job a node. The caller books it, seated or promised.
 func (s *State) assign(j *job, t task, n *node) *attempt {
 	s.choices++
-	a := &attempt{job: j, node: n, seq: s.choices, claimed: t.claimed}
+	if len(s.unused) == 0 {
+		s.unused = append(s.unused, &attempt{})
+	}
+	a := s.unused[len(s.unused)-1]
+	s.unused = s.unused[:len(s.unused)-1]
+	*a = attempt{job: j, node: n, seq: s.choices, claimed: t.claimed, touched: a.touched, short: a.short, ends: a.ends}
 	a.Job, a.Task, a.User, a.Pool, a.Node, a.Slot = j.ID, t.Task, j.User, j.Pool, n.Name, j.Slot
 	j.attempts.keep(a, &a.onJob, true)
 	n.attempts.keep(a, &a.onNode, true)
@@ -108,11 +113,16 @@ func (s *State) assign(j *job, t task, n *node) *attempt {
 func (s *State) start(j *job, n *node) *attempt {
 	a := s.assign(j, j.takeTask(0), n)
 	j.forgive()
-	s.change(a, func() { a.booked, a.seated, a.kept = true, true, a.Slot.VCores })
+	s.occupy(a)
 	return a
 }
 
+func (s *State) occupy(a *attempt) {
+	s.change(a, func() { a.booked, a.seated, a.kept = true, true, a.Slot.VCores })
+}
+
 // release takes an attempt out of everything. Its task waits again, or is over.
+// The record may be read until the next assign.
 func (s *State) release(a *attempt, again bool) {
 	s.change(a, func() {
 		a.booked = false
@@ -122,6 +132,10 @@ func (s *State) release(a *attempt, again bool) {
 			a.job.giveBack(task{a.Task, a.claimed})
 		}
 	})
+	for _, l := range a.debts {
+		l.vcores = 0
+	}
+	s.unused = append(s.unused, a)
 }
 
 // takeBack undoes the choice of an attempt that nobody has been told of.

@@ -1,7 +1,6 @@
 package scheduler_test
 
 import (
-	"container/heap"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
@@ -22,7 +21,7 @@ type cluster struct {
 	timeout            time.Duration
 }
 
-var reference = cluster{nodes: 5000, pools: 1000, jobs: 10_000, tasks: 100, sizes: 20, threshold: 0.5, timeout: 3 * time.Minute}
+var reference = cluster{nodes: 5000, pools: 1000, jobs: 10_000, tasks: 100, sizes: 20, timeout: pools.Forever}
 
 func (c cluster) with(change func(*cluster)) cluster {
 	change(&c)
@@ -31,7 +30,6 @@ func (c cluster) with(change func(*cluster)) cluster {
 
 // BenchmarkStarts reports task starts a second. Each task ends at an instant of its own and is
 // followed by a Decide, and a job that has started all its tasks is replaced by a new one.
-// The time includes the benchmark's own heap of running tasks.
 func BenchmarkStarts(b *testing.B) {
 	for _, variant := range []struct {
 		name string
@@ -43,11 +41,12 @@ func BenchmarkStarts(b *testing.B) {
 		{"10x-jobs", reference.with(func(c *cluster) { c.jobs *= 10 })},
 		{"1000-sizes", reference.with(func(c *cluster) { c.sizes = 1000 })},
 		{"time-limits", reference.with(func(c *cluster) { c.timed = true })},
-		{"eager-preemption", reference.with(func(c *cluster) { c.threshold, c.timeout = 1, 0 })},
+		{"claims-at-half-share", reference.with(func(c *cluster) { c.threshold, c.timeout = 0.5, 3*time.Minute })},
+		{"claims-at-once", reference.with(func(c *cluster) { c.threshold, c.timeout = 1, 0 })},
 	} {
 		b.Run(variant.name, func(b *testing.B) {
 			l := newLoad(b, variant.cluster)
-			l.run(2 * l.ends.Len()) // until the tasks of the first instant are long gone
+			l.run(2 * len(l.running)) // until the tasks of the first instant are long gone
 			runtime.GC()
 			b.ResetTimer()
 			l.preemptions = 0
@@ -172,16 +171,16 @@ func newCluster(b *testing.B, root pools.Spec, nodes int) *scheduler.State {
 
 type load struct {
 	cluster
-	b           *testing.B
-	s           *scheduler.State
-	random      *rand.Rand
-	leaves      []string
-	users       []string
-	slots       []pools.Resources
-	now         scheduler.Time
-	ends        ends
-	lastJob     scheduler.JobID
-	preemptions int
+	b                *testing.B
+	s                *scheduler.State
+	random           *rand.Rand
+	leaves           []string
+	users            []string
+	slots            []pools.Resources
+	now              scheduler.Time
+	running, stopped []scheduler.AttemptID
+	lastJob          scheduler.JobID
+	preemptions      int
 }
 
 func newLoad(b *testing.B, c cluster) *load {
@@ -219,18 +218,19 @@ func (l *load) submit() {
 	must(l.b, l.s.Submit(j))
 }
 
+// run ends tasks at random, at the pace at which each lasts five minutes on average.
 func (l *load) run(starts int) {
 	for starts > 0 {
-		next := l.ends[0]
-		if wake := l.s.Wake(); wake < next.at {
-			l.now = wake
-			l.s.Advance(wake)
+		var ending scheduler.AttemptID
+		if len(l.stopped) > 0 {
+			ending, l.stopped = l.stopped[0], l.stopped[1:]
 		} else {
-			heap.Pop(&l.ends)
-			l.now = next.at
-			l.s.Advance(l.now)
-			l.s.Exit(scheduler.Exit{Attempt: next.attempt, Outcome: scheduler.Succeeded, At: l.now})
+			i, last := l.random.IntN(len(l.running)), len(l.running)-1
+			ending, l.running[i], l.running = l.running[i], l.running[last], l.running[:last]
+			l.now = l.now.Add(5 * time.Minute / time.Duration(last+1))
 		}
+		l.s.Advance(l.now)
+		l.s.Exit(scheduler.Exit{Attempt: ending, Outcome: scheduler.Succeeded, At: l.now})
 		starts -= l.decide()
 	}
 }
@@ -245,27 +245,14 @@ func (l *load) decide() (starts int) {
 		switch d.Kind {
 		case scheduler.Start:
 			starts++
-			heap.Push(&l.ends, end{l.now.Add(time.Second + time.Duration(l.random.Int64N(int64(10*time.Minute)))), d.Attempt.ID})
+			l.running = append(l.running, d.Attempt.ID)
 			if d.Attempt.Task.Index == l.tasks-1 && d.Attempt.Task.Attempts == 1 {
 				l.submit()
 			}
 		case scheduler.Stop:
-			heap.Push(&l.ends, end{l.now, d.Attempt.ID})
+			l.stopped = append(l.stopped, d.Attempt.ID)
 		default:
 		}
 	}
 	return starts
 }
-
-type end struct {
-	at      scheduler.Time
-	attempt scheduler.AttemptID
-}
-
-type ends []end
-
-func (e *ends) Len() int           { return len(*e) }
-func (e *ends) Less(i, j int) bool { return (*e)[i].at < (*e)[j].at }
-func (e *ends) Swap(i, j int)      { (*e)[i], (*e)[j] = (*e)[j], (*e)[i] }
-func (e *ends) Push(x any)         { *e = append(*e, x.(end)) }
-func (e *ends) Pop() any           { *e = (*e)[:len(*e)-1]; return nil }

@@ -27,7 +27,7 @@ func (s *State) Check() error {
 		faults = append(faults, s.checkJob(j, queues, nodes))
 	}
 	s.root.walk(func(q *queue) { faults = append(faults, q.check(queues[q])) })
-	for _, n := range s.sortedNodes() {
+	for _, n := range s.nodeList {
 		faults = append(faults, n.check(nodes[n]))
 	}
 	return errors.Join(faults...)

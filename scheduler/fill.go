@@ -145,14 +145,13 @@ func (s *State) filterOf(t terms, among classSet) filter {
 // fit no node, which then stay closed until room comes free: a full cluster costs nothing to search.
 func (s *State) nodeFilter() filter {
 	waiting := s.root.entry.own.classes & anySlot
-	var likely pools.Resources
-	if n := s.roomiest; n != nil && n != s.reserved.node && !n.Draining {
-		likely = n.free()
+	var fit classSet
+	if n := s.freed; n != nil && n != s.reserved.node && n.byRoom.item != nil {
+		fit = s.classes.having(waiting, n.free().Holds)
 	}
-	fit := s.classes.having(s.open&waiting, func(slot pools.Resources) bool {
-		return slot.Fits(likely) || s.bestFit(slot, s.reserved.node) != nil
-	})
-	s.open &^= waiting &^ fit
+	doubtful := s.open & waiting &^ fit
+	fit |= s.classes.having(doubtful, func(slot pools.Resources) bool { return s.bestFit(slot, s.reserved.node) != nil })
+	s.open &^= doubtful &^ fit
 
 	f := s.filterOf(s.reserved.terms, waiting&^fit)
 	f.free |= fit | resumes

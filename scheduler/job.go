@@ -14,6 +14,8 @@ type job struct {
 	entry entry[job, offer] // in its owner's line, or parked at a gate
 	owner *queue            // nil while it is out of the tree
 	shape *shape
+	offer offer // what it offers while a task waits
+	fifo  bool
 
 	next     int // the first task that has never been tried
 	returned []task
@@ -50,9 +52,7 @@ func (j *job) mayRun() bool    { return j.admitted && !j.stranded }
 func (j *job) mode() pools.Mode { return cmp.Or(j.Mode, j.owner.pool.Mode) }
 
 // suspendable reports whether the job's tasks can be made to give back vcores at no cost.
-func (s *State) suspendable(j *job) bool {
-	return s.cfg.Preemption.Enabled && j.owner.pool.Preemptible && j.mode().Suspends()
-}
+func (j *job) suspendable() bool { return j.offer.suspendable != 0 }
 
 // timeLimit is Limit, with none as the longest.
 func (j *job) timeLimit() time.Duration { return cmp.Or(j.Limit, pools.Forever) }
@@ -100,7 +100,7 @@ func lastUnless(first bool) uint64 {
 // oldest. In a FIFO pool it does not matter how many are running.
 func (j *job) order(evicted bool) key {
 	k := key{a: lastUnless(evicted), b: ^ordered(int64(j.Priority)), d: uint64(j.ID)}
-	if j.owner.pool.Spec.Policy != pools.FIFO {
+	if !j.fifo {
 		k.c = uint64(j.running)
 	}
 	return k
@@ -127,11 +127,7 @@ func (s *State) book(j *job, d *load, in bool) {
 	owner.busy.keep(j, &j.busy, in && len(j.attempts.items) > 0)
 	switch {
 	case now.wanting > 0:
-		o := offer{classes: j.shape.bit() | leads | wants, shortest: j.timeLimit(), oldest: j.ID}
-		if s.suspendable(j) {
-			o.suspendable = j.shape.bit()
-		}
-		owner.jobs.set(&j.entry, j, j.order(len(j.returned) > 0 && j.returned[0].Killed), o)
+		owner.jobs.set(&j.entry, j, j.order(len(j.returned) > 0 && j.returned[0].Killed), j.offer)
 	case j.parkedAt == nil:
 		owner.jobs.remove(&j.entry)
 	}
@@ -148,6 +144,11 @@ func (s *State) enrol(j *job) {
 	j.owner = s.poolQueue(j.Pool).userQueue(j.User)
 	j.shape = s.classes.acquire(j.Slot)
 	s.open |= j.shape.bit()
+	j.offer = offer{classes: j.shape.bit() | leads | wants, shortest: j.timeLimit(), oldest: j.ID}
+	p := j.owner.pool
+	if j.fifo = p.Policy == pools.FIFO; s.cfg.Preemption.Enabled && p.Preemptible && j.mode().Suspends() {
+		j.offer.suspendable = j.shape.bit()
+	}
 	j.stranded = !j.Slot.Fits(j.owner.ceiling) || !s.fitsSomeNode(j.Slot)
 	for q := j.owner.parent; q != nil; q = q.parent {
 		q.stretch(j.Slot, s.capacity, 1)

@@ -20,8 +20,8 @@ func (s *State) trackLimit(a *attempt) {
 	if a.job.Limit == 0 {
 		return
 	}
-	if a.ends == nil {
-		a.ends = make([]entry[attempt, plain], 2+a.job.owner.maxes)
+	if rooms := 2 + a.job.owner.maxes; len(a.ends) < rooms {
+		a.ends = make([]entry[attempt, plain], rooms)
 	}
 	at := a.deadline(s.now)
 	s.limits.date(&a.ends[0], a, at)
@@ -32,9 +32,6 @@ func (s *State) trackLimit(a *attempt) {
 			q.ends.date(&a.ends[i], a, at)
 			i++
 		}
-	}
-	if !a.booked {
-		a.ends = nil // it may come back in another pool
 	}
 }
 

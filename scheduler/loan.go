@@ -15,13 +15,13 @@ type loan struct {
 
 // due returns the vcores that could be taken back now.
 func (l *loan) due() int64 {
-	if a := l.borrower; a.booked && a.stopping == "" && a.owed == 0 {
+	if a := l.borrower; l.vcores > 0 && a.booked && a.stopping == "" && a.owed == 0 {
 		return l.vcores
 	}
 	return 0
 }
 
-func (l *loan) isOver() bool { return l.vcores == 0 || !l.borrower.booked }
+func (l *loan) isOver() bool { return l.vcores == 0 }
 
 // lend notes that an attempt owes the job at least so many vcores.
 func (s *State) lend(j *job, a *attempt, vcores int64) {
@@ -97,7 +97,7 @@ func (s *State) recall(j *job, roomy *node) *node {
 	}
 	v.candidates = v.candidates[:0]
 	for _, l := range j.loans {
-		if a := l.borrower; l.due() > 0 && s.suspendable(a.job) {
+		if a := l.borrower; l.due() > 0 && a.job.suspendable() {
 			v.candidates = append(v.candidates, preemption.Candidate[*attempt]{
 				Task: a, Slot: a.Slot, VCores: l.due(), Mode: pools.Suspend, Within: v.within(a), Seq: a.seq,
 			})

@@ -148,8 +148,9 @@ func (n *naive) chooseSite(j *naiveJob) {
 		return
 	}
 	nodes := filter(n.nodes, func(node scheduler.Node) bool { return j.Slot.Fits(capacityOf(node)) })
-	slices.SortFunc(nodes, func(x, y scheduler.Node) int { return n.fuller(y, x) })
-	for _, node := range nodes {
+	roomy := filter(nodes, func(node scheduler.Node) bool { return n.free(n.onNode(node.Name)).VCores > 0 })
+	slices.SortFunc(roomy, func(x, y scheduler.Node) int { return n.fuller(y, x) })
+	for _, node := range slices.Concat(roomy, nodes) {
 		j.site = cmp.Or(j.site, node.Name)
 		a, b := n.onNode(node.Name), n.onNode(j.site)
 		lack := func(s space) float64 { return n.lacks(s, j.Slot, n.sum(s, (*naiveTask).settled)).Dominant(j.Slot) }

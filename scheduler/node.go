@@ -9,7 +9,7 @@ import (
 
 type node struct {
 	room
-	entry entry[node, nodeRoom]
+	byRoom entry[node, nodeRoom]
 	Node
 	seq      uint64
 	attempts roster[attempt]
@@ -17,7 +17,8 @@ type node struct {
 	busyGPUs map[string]bool
 	emptying place
 	largest  []pools.Resources // for fewestFor; empty when out of date
-	searched uint64            // the stamp of the last search for victims that looked at it
+	bySize   entry[node, nodeRoom]
+	searched uint64 // the stamp of the last search for victims that looked at it
 }
 
 // nodeRoom is the most that any one of some nodes has.
@@ -33,7 +34,7 @@ func (s *State) SetNode(spec Node) {
 	if n == nil {
 		s.nodeSeq++
 		n = &node{seq: s.nodeSeq}
-		s.nodes[spec.Name] = n
+		s.nodes[spec.Name], s.nodeList = n, append(s.nodeList, n)
 	}
 	n.Node = spec
 	s.resize(n, pools.Resources{VCores: spec.VCores, Memory: spec.Memory, GPUs: int64(len(spec.GPUs)) * pools.GPU})
@@ -56,6 +57,7 @@ func (s *State) RemoveNode(name string) {
 	n.Draining = true
 	s.resize(n, pools.Resources{})
 	delete(s.nodes, name)
+	s.nodeList = slices.DeleteFunc(s.nodeList, func(o *node) bool { return o == n })
 }
 
 func (s *State) resize(n *node, capacity pools.Resources) {
@@ -69,6 +71,9 @@ func (s *State) resize(n *node, capacity pools.Resources) {
 		}
 		s.capacity, n.limit, s.stale = s.capacity.Sub(n.limit).Add(capacity), capacity, true
 	}
+	if s.bySize.remove(&n.bySize); !n.Draining {
+		s.bySize.set(&n.bySize, n, key{a: n.seq}, nodeRoom{capacity: capacity})
+	}
 	s.reindex(n, true)
 }
 
@@ -78,23 +83,25 @@ func (s *State) reindex(n *node, freed bool) {
 	free := n.free()
 	n.largest = n.largest[:0]
 	s.emptying.keep(n, &n.emptying, !n.dying.IsZero())
-	if n.Draining {
-		s.byRoom.remove(&n.entry)
+	if n.Draining || free.VCores == 0 {
+		s.byRoom.remove(&n.byRoom)
 	} else {
 		order := key{uint64(free.GPUs), uint64(free.VCores), uint64(free.Memory), n.seq}
-		s.byRoom.set(&n.entry, n, order, nodeRoom{free, n.limit})
+		s.byRoom.set(&n.byRoom, n, order, nodeRoom{free, n.limit})
 	}
 	if freed && free.VCores > 0 {
-		s.offerRoom(n)
+		if s.freed != n {
+			s.openClasses(s.freed)
+		}
+		s.freed = n
 		s.rouse(n)
 	}
 }
 
-// offerRoom opens the classes that may fit the node.
-func (s *State) offerRoom(n *node) {
-	s.open |= s.classes.fitting(n.free(), ^s.open)
-	if n != s.reserved.node {
-		s.roomiest = n
+// openClasses opens those that may fit a node which is no longer looked at by itself.
+func (s *State) openClasses(n *node) {
+	if n != nil {
+		s.open |= s.classes.fitting(n.free(), ^s.open)
 	}
 }
 

@@ -54,8 +54,7 @@ func (q *queue) eachMax(holds func(*room) bool) bool {
 // rehouse seats a promised attempt on another node.
 func (s *State) rehouse(a *attempt, n *node) {
 	s.release(a, false)
-	b := s.assign(a.job, task{a.Task, a.claimed}, n)
-	s.change(b, func() { b.booked, b.seated, b.kept = true, true, b.Slot.VCores })
+	s.occupy(s.assign(a.job, task{a.Task, a.claimed}, n))
 }
 
 // breakPromise lets go of the room held for a claimant, if there is any.

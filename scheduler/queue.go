@@ -108,7 +108,7 @@ func ceilingOf(p *pools.Pool, cluster pools.Resources) pools.Resources {
 
 // userQueue returns the queue of a user in this pool, which it creates if need be.
 func (q *queue) userQueue(user string) *queue {
-	if q.pool.Spec.Policy == pools.FIFO {
+	if q.pool.Policy == pools.FIFO {
 		user = ""
 	}
 	u := q.users[user]

@@ -81,7 +81,7 @@ func (s *State) agree(c *choice, t terms) bool {
 		return false
 	case t.lender == nil || j.Slot.Fits(t.spare) || t.until != Never && s.now.Add(j.timeLimit()) <= t.until:
 		return true
-	case s.suspendable(j) && j.Slot.Fits(t.lendable):
+	case j.suspendable() && j.Slot.Fits(t.lendable):
 		c.lenders = append(c.lenders, t.lender)
 		return true
 	}
@@ -97,8 +97,8 @@ func (s *State) reserve(head *job) {
 			s.reserved = reservation{head.site, s.termsFor(head, area{node: head.site})}
 		}
 	}
-	if before != nil && before != s.reserved.node {
-		s.offerRoom(before)
+	if before != s.reserved.node {
+		s.openClasses(before)
 	}
 }
 
@@ -124,9 +124,11 @@ func (s *State) chooseSite(j *job) *node {
 		weigh(n)
 	}
 	left := sitesWeighed
-	s.byRoom.findLast(
-		func(r *nodeRoom) bool { return j.Slot.Fits(r.capacity) },
-		func(n *node) bool { weigh(n); left--; return left == 0 })
+	large := func(r *nodeRoom) bool { return j.Slot.Fits(r.capacity) }
+	enough := func(n *node) bool { weigh(n); left--; return left == 0 }
+	if s.byRoom.findLast(large, enough) == nil {
+		s.bySize.find(large, func(n *node) bool { return n.byRoom.item == nil && enough(n) })
+	}
 	return site
 }
 

@@ -3,7 +3,6 @@ package scheduler
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 )
 
@@ -107,7 +106,7 @@ func (s *State) RestoreUsage(all []Usage, asOf Time) {
 func (s *State) Clone() *State {
 	s.freshen()
 	c := New(s.cfg, s.now, s.lastAttempt)
-	for _, n := range s.sortedNodes() {
+	for _, n := range s.nodeList {
 		c.SetNode(n.Node)
 	}
 	for _, j := range s.sortedJobs() {
@@ -134,8 +133,4 @@ func (s *State) Clone() *State {
 	}
 	c.rebuild(s.memories())
 	return c
-}
-
-func (s *State) sortedNodes() []*node {
-	return slices.SortedFunc(maps.Values(s.nodes), func(a, b *node) int { return cmp.Compare(a.seq, b.seq) })
 }

@@ -37,7 +37,7 @@ func (s *State) judge(q *queue, share pools.Resources) {
 	q.changed = false
 	p, waits := q.pool, q.wanting > 0 && q.parent != nil
 	// A parent's threshold and timeout are only defaults for the pools in it, but its min is its own.
-	byShare := q.isUser && p.Spec.Policy != pools.FIFO || len(q.users) > 0
+	byShare := q.isUser && p.Policy != pools.FIFO || len(q.users) > 0
 	underShare := s.since(q.underShare, waits && byShare && p.Timeout != pools.Forever && preemption.Starved(q.held, share, p.Threshold))
 	underMin := s.since(q.underMin, waits && p.MinTimeout != pools.Forever && q.held.Under(q.min.Min(share)))
 	if underShare != q.underShare || underMin != q.underMin {

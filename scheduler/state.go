@@ -28,11 +28,13 @@ type State struct {
 	nodes    map[string]*node
 	capacity pools.Resources
 	sizes    map[pools.Resources]int // how many nodes have each capacity
+	nodeList []*node                 // in the order in which they came
 	nodeSeq  uint64
-	byRoom   index[node, nodeRoom]
-	emptying roster[node] // nodes on which attempts are dying
-	open     classSet     // no slot of any other class fits a node, the reserved one aside
-	roomiest *node        // where room last came free: the first place to look
+	byRoom   index[node, nodeRoom] // those with free vcores
+	bySize   index[node, nodeRoom] // all that take tasks
+	emptying roster[node]          // those on which attempts are dying
+	freed    *node                 // where room last came free
+	open     classSet              // slots of other classes fit no node, unless it is freed or the reserved one
 
 	// The tree of queues, and all that hangs on it, is rebuilt when it is stale.
 	stale     bool
@@ -56,6 +58,7 @@ type State struct {
 
 	limits  calendar[attempt]
 	touched []*attempt // changed since the last Decide
+	unused  []*attempt // released, to be used again while they are still in the cache
 	out     []Decision
 	lastOut []Decision
 }

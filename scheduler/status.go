@@ -66,7 +66,7 @@ func (s *State) appendPools(all []PoolStatus, q *queue, steady, fair pools.Resou
 // Nodes returns every node, in the order in which they came.
 func (s *State) Nodes() (all []NodeStatus) {
 	s.freshen()
-	for _, n := range s.sortedNodes() {
+	for _, n := range s.nodeList {
 		status := NodeStatus{Node: n.Node, Capacity: n.limit, Allocated: n.used}
 		for _, a := range n.attempts.items {
 			if a.seated {

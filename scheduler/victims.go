@@ -9,8 +9,8 @@ const (
 	// underMaxWeighed bounds the tasks that are weighed as victims for room under a max, where they
 	// need not share a node. They are taken from the highest shares down.
 	underMaxWeighed = 1024
-	// nodesWeighed bounds the nodes that are weighed in full once a claim is sure to succeed.
-	nodesWeighed = 128
+	// nodesWeighed bounds each of the two searches for a better node, once a claim is sure to succeed.
+	nodesWeighed = 64
 )
 
 // victimSearch is the scratch space of a claim.
@@ -112,13 +112,18 @@ func (s *State) chooseNode(need pools.Resources) (best *node) {
 		try(a.node)
 		return left <= 0 || s.planner.Unbeaten(branch.rank)
 	})
-	if left <= 0 && s.planner.Outdone(1, false) {
-		s.byRoom.each(func(n *node) {
-			short := n.lacks(need, n.settled())
-			if kills := short.Memory > 0 || short.GPUs > 0; s.planner.Outdone(1, kills) && s.planner.Outdone(n.fewestFor(short), kills) {
-				try(n)
-			}
-		})
+	if left > 0 {
+		return best
+	}
+	left = nodesWeighed
+	for _, n := range s.nodeList {
+		if left == 0 || !s.planner.Outdone(1, false) {
+			break
+		}
+		short := n.lacks(need, n.settled())
+		if kills := short.Memory > 0 || short.GPUs > 0; s.planner.Outdone(1, kills) && s.planner.Outdone(n.fewestFor(short), kills) {
+			try(n)
+		}
 	}
 	return best
 }

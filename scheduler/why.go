@@ -146,7 +146,7 @@ func (s *State) startsNow(j *job) (best pools.Resources) {
 		}
 	}
 	try := func(slot pools.Resources) {
-		trial := &job{Job: j.Job, owner: j.owner}
+		trial := &job{Job: j.Job, owner: j.owner, offer: j.offer}
 		trial.Slot = slot
 		larger := slot.VCores > best.VCores || slot.VCores == best.VCores && slot.Memory > best.Memory
 		if !larger || slot == j.Slot || slot.Memory == 0 || slot.VCores == 0 || slot.GPUs < j.Slot.GPUs {
