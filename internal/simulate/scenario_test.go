@@ -137,7 +137,7 @@ func TestBadScenariosSayWhereAndWhy(t *testing.T) {
 		"jobs: []":               `the key "nodes" is missing`,
 		"nodes: []":              "test:1: nodes: there are none",
 		"pools: {low: {}}":       "pass its file with --config",
-		oneNode + "unitl: 1m":   `test:2: unknown key "unitl"; did you mean "until"?`,
+		oneNode + "unitl: 1m":    `test:2: unknown key "unitl"; did you mean "until"?`,
 		oneNode + "until: 9999w": "test:2: until: is over 100 years",
 		oneNode + "start: noon":  "test:2: start: \"noon\" is not a date",
 		oneNode + "config:\n  pools: {a: {wieght: 1}}":    `test:3: config.pools.a: unknown key "wieght"; did you mean "weight"?`,
