@@ -8,8 +8,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/allot/allot/acl"
+	"github.com/allot/allot/internal/testenv"
 	"github.com/allot/allot/pools"
 )
+
+func TestMain(m *testing.M) { testenv.Seeded(m) }
 
 func newTree(t *testing.T, specs ...pools.Spec) *pools.Tree {
 	t.Helper()

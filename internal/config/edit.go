@@ -113,7 +113,7 @@ func (c *Config) RemovePool(name string) (*Config, error) {
 	top := c.node()
 	parent := top
 	if pool.Parent != c.base.Pools.Root {
-		parent = closestPool(top, pool.Parent.Name).Set("parent", yamlfile.NewBool(true))
+		parent = descend(top, poolPath(pool.Parent.Name)).Set("parent", yamlfile.NewBool(true))
 	}
 	parent.Get("pools").Set(pool.Spec.Name, nil)
 	for _, set := range top.Get("schedule").Get("sets").Entries() {

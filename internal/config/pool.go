@@ -35,16 +35,16 @@ func (c *Config) readTree(top *yamlfile.Node) *pools.Tree {
 	if root.Pools = c.readPools(declared, pools.RootName); declared == nil {
 		root.Pools = defaultPools()
 	}
-	return newTree(root, func(pool string) *yamlfile.Node { return closestPool(top, pool) })
-}
-
-// newTree builds the tree beneath root. A problem becomes a fault in the node that locate gives for its pool.
-func newTree(root pools.Spec, locate func(pool string) *yamlfile.Node) *pools.Tree {
 	tree, err := pools.NewTree(root)
 	if problem, ok := errors.AsType[*pools.Problem](err); ok {
-		locate(problem.Pool).Closest(strings.Split(problem.Key, ".")...).Reject(err)
+		locate(top, *problem).Reject(err)
 	}
 	return tree
+}
+
+// locate returns the setting that a problem is about, or the nearest thing to it that top has.
+func locate(top *yamlfile.Node, problem pools.Problem) *yamlfile.Node {
+	return top.Closest(append(poolPath(problem.Pool), strings.Split(problem.Key, ".")...)...)
 }
 
 // poolPath returns the keys that lead from the top of a file to the pool of that full name.
@@ -57,10 +57,6 @@ func poolPath(name string) []string {
 		keys = append(keys, "pools", part)
 	}
 	return keys
-}
-
-func closestPool(top *yamlfile.Node, name string) *yamlfile.Node {
-	return top.Closest(poolPath(name)...)
 }
 
 func (c *Config) readPools(n *yamlfile.Node, parent string) []pools.Spec {

@@ -173,7 +173,10 @@ func readSet(n *yamlfile.Node, base scheduler.Config) scheduler.Config {
 		changes[name] = entry.Only(shareKeys...)
 	}
 	root := mapPools(base.Pools.Root.Spec, pools.RootName, func(name string, spec *pools.Spec) { readShare(changes[name], spec) })
-	base.Pools = newTree(root, func(pool string) *yamlfile.Node { return cmp.Or(changes[pool], n) })
+	var err error
+	if base.Pools, err = pools.NewTree(root); err != nil {
+		n.Failf("%v", err)
+	}
 	return base
 }
 

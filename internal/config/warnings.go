@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/allot/allot/acl"
 	"github.com/allot/allot/internal/yamlfile"
@@ -38,7 +37,7 @@ func (c *Config) Warnings(cluster pools.Resources) []Warning {
 	all := c.Notes()
 	problems := c.base.Pools.Warnings(cluster)
 	for _, p := range slices.Concat(problems, c.accessProblems()) {
-		all = append(all, warningAt(closestPool(c.source, p.Pool).Closest(strings.Split(p.Key, ".")...), "%v", &p))
+		all = append(all, warningAt(locate(c.source, p), "%v", &p))
 	}
 	if i := slices.IndexFunc(c.base.Placement, placement.Rule.IsFinal); i >= 0 && i+1 < len(c.base.Placement) {
 		all = append(all, warningAt(c.source.Get("placement"),

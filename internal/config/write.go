@@ -14,7 +14,7 @@ import (
 )
 
 // Marshal writes the configuration as a tidy YAML file, with the default pools and rules spelt out.
-// Configurations that were read from the same settings give the same bytes.
+// Comments are not kept.
 func (c *Config) Marshal() []byte {
 	// A pool with several settings is easier to edit with each on a line.
 	return c.node().YAML(func(n *yamlfile.Node) bool {

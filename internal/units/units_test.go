@@ -7,7 +7,11 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/allot/allot/internal/testenv"
 )
+
+func TestMain(m *testing.M) { testenv.Seeded(m) }
 
 // check parses each text in good to its value, and each in bad to an error that holds its words.
 func check[T comparable](t *testing.T, parse func(string) (T, error), good map[string]T, bad map[string]string) {

@@ -232,6 +232,14 @@ func (n *Node) Only(keys ...string) *Node {
 // Suggest returns the mend for a word that is not among the choices: the one that it is most like,
 // or all of them if it is like none.
 func Suggest(word string, choices []string) string {
+	if nearest := Nearest(word, choices); nearest != "" {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	return "use one of " + strings.Join(choices, ", ")
+}
+
+// Nearest returns the choice that word is most like, or none if it is like none.
+func Nearest(word string, choices []string) string {
 	word = strings.ToLower(word[:min(len(word), 100)])
 	nearest, least := "", max(len(word)/3, 2)+1
 	for _, choice := range choices {
@@ -243,8 +251,5 @@ func Suggest(word string, choices []string) string {
 			nearest, least = choice, distance
 		}
 	}
-	if nearest == "" {
-		return "use one of " + strings.Join(choices, ", ")
-	}
-	return fmt.Sprintf("did you mean %q?", nearest)
+	return nearest
 }

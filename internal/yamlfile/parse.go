@@ -2,20 +2,22 @@ package yamlfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
-	"unicode"
+	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
-	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/allot/allot/internal/units"
@@ -24,6 +26,7 @@ import (
 // Limits that keep a document from costing far more than its size suggests.
 const (
 	maxDepth   = 64
+	maxKeys    = 10_000    // in one mapping; the parser's time grows with their square
 	maxAliased = 1_000_000 // values that aliases expand to, in all
 )
 
@@ -52,7 +55,7 @@ func CheckSize(name string, data []byte, limit int64) error {
 // Decode drops a byte order mark, and turns the UTF-16 that one may announce into UTF-8.
 func Decode(data []byte) []byte {
 	// These decoders put a replacement character for what they cannot read, and never fail.
-	text, _, _ := transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return text
 }
 
@@ -79,12 +82,11 @@ func Parse(name string, data []byte) (*Node, error) {
 
 // parse returns the body of the only document in text.
 func parse(text string) (ast.Node, *Error) {
-	if at := strings.IndexFunc(text, isBinary); at >= 0 {
-		return nil, &Error{Line: strings.Count(text[:at], "\n") + 1,
-			Text: fmt.Sprintf("the byte 0x%02x is not text; save the file as UTF-8", text[at])}
+	if err := checkText(text); err != nil {
+		return nil, err
 	}
 	tokens := lexer.Tokenize(text)
-	if err := checkTokens(tokens); err != nil {
+	if err := cmp.Or(checkTokens(tokens), checkWidth(tokens)); err != nil {
 		return nil, err
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
@@ -99,8 +101,39 @@ func parse(text string) (ast.Node, *Error) {
 	return nil, &Error{Line: 1, Text: "it is empty, or holds only comments; if that is meant, write {}"}
 }
 
-func isBinary(r rune) bool {
-	return r == unicode.ReplacementChar || unicode.IsControl(r) && r != '\n' && r != '\t'
+func checkText(text string) *Error {
+	for at, r := range text {
+		if r < ' ' && r != '\n' && r != '\t' || r == utf8.RuneError && !strings.HasPrefix(text[at:], string(utf8.RuneError)) {
+			return &Error{Line: strings.Count(text[:at], "\n") + 1,
+				Text: fmt.Sprintf("the byte 0x%02x is not text; save the file as UTF-8", text[at])}
+		}
+	}
+	return nil
+}
+
+// checkWidth refuses a mapping with too many keys. Each begins a line, in the same column.
+func checkWidth(tokens token.Tokens) *Error {
+	type level struct{ column, keys int }
+	var open []level
+	for i, t := range tokens {
+		if i > 0 && tokens[i-1].Position.Line == t.Position.Line || t.Type == token.CommentType {
+			continue
+		}
+		open = slices.DeleteFunc(open, func(l level) bool { return l.column > t.Position.Column })
+		if len(open) == 0 || open[len(open)-1].column < t.Position.Column {
+			open = append(open, level{column: t.Position.Column})
+		}
+		if inner := &open[len(open)-1]; t.NextType() == token.MappingValueType {
+			if inner.keys++; inner.keys > maxKeys {
+				return &Error{Line: t.Position.Line, Text: tooManyKeys()}
+			}
+		}
+	}
+	return nil
+}
+
+func tooManyKeys() string {
+	return fmt.Sprintf("more than %d keys stand side by side; group them under others", maxKeys)
 }
 
 // checkTokens refuses a second document, and nesting so deep that the parser would crawl.
@@ -144,10 +177,14 @@ func syntaxError(err error, text string) *Error {
 		return &Error{Text: "not valid YAML: " + err.Error()}
 	}
 	line, mend := located.GetToken().Position.Line, "check the indentation, brackets and quotes here, and that the file is not cut short"
-	if lines := strings.Split(text, "\n"); line >= 1 && line <= len(lines) && strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t") {
+	lines := strings.Split(text, "\n")
+	switch near := strings.Join(lines[min(max(line-1, 0), len(lines)):min(line+1, len(lines))], "\n"); {
+	case strings.HasPrefix(strings.TrimLeft(near, " "), "\t"):
 		mend = "indent with spaces, not tabs"
+	case strings.Contains(near, "\u00a0"):
+		mend = "there is a no-break space here, as from a web page; type a plain one"
 	}
-	return &Error{Line: line, Text: fmt.Sprintf("not valid YAML (%.200s); %s", located.GetMessage(), mend)}
+	return &Error{Line: line, Text: fmt.Sprintf("not valid YAML (%.200s); %s", strings.ReplaceAll(located.GetMessage(), "\t", `\t`), mend)}
 }
 
 // converter turns the parser's tree into ours.
@@ -205,7 +242,7 @@ func (c *converter) expand(n *Node, name string) {
 	}
 	n.kind, n.text, n.quoted = anchor.kind, anchor.text, anchor.quoted
 	for _, child := range anchor.children {
-		n.adopt(child.key, child.Clone())
+		n.adopt(child.key, child.copy(true))
 	}
 }
 
@@ -218,7 +255,9 @@ func (n *Node) size() int {
 }
 
 func (c *converter) fillMap(n *Node, pairs []*ast.MappingValueNode) {
-	n.kind = mapping
+	if n.kind = mapping; len(pairs) > maxKeys { // on one line they parse quickly, but could not be written back
+		n.Failf("%s", tooManyKeys())
+	}
 	lines := make(map[string]int, len(pairs))
 	var merged []*Node
 	for _, pair := range pairs {
@@ -247,7 +286,7 @@ func (c *converter) fillMap(n *Node, pairs []*ast.MappingValueNode) {
 		for _, value := range source.Entries() {
 			if _, set := lines[value.key]; !set {
 				lines[value.key] = value.line
-				n.adopt(value.key, value.Clone())
+				n.adopt(value.key, value.copy(true))
 			}
 		}
 	}

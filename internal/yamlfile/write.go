@@ -51,14 +51,21 @@ func (n *Node) Set(key string, value *Node) *Node {
 	return n
 }
 
-// Clone returns a copy of n that is a document of its own.
+// Clone returns a copy of n that is a document of its own, with no file or lines.
 func (n *Node) Clone() *Node {
 	if n == nil {
 		return nil
 	}
-	clone := &Node{kind: n.kind, text: n.text, quoted: n.quoted, line: n.line}
+	return n.copy(false)
+}
+
+func (n *Node) copy(withLines bool) *Node {
+	clone := &Node{kind: n.kind, text: n.text, quoted: n.quoted}
+	if withLines {
+		clone.line = n.line
+	}
 	for _, child := range n.children {
-		clone.adopt(child.key, child.Clone())
+		clone.adopt(child.key, child.copy(withLines))
 	}
 	return clone
 }

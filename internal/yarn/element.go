@@ -151,7 +151,9 @@ func (e *element) sort(settings map[string]*element, known []string) {
 		e.note("is dropped: YARN ignores it here, as it belongs directly in <allocations>")
 	case slices.Contains(queueSettings, e.name):
 		e.note("is dropped: YARN ignores it here, as it belongs in a <queue>")
-	default:
+	case yamlfile.Nearest(e.name, known) != "":
 		e.note("is dropped: YARN ignores it too; %s", yamlfile.Suggest(e.name, known))
+	default:
+		e.note("is dropped: YARN ignores it too")
 	}
 }

@@ -89,6 +89,9 @@ func (q *queue) read(e *element) {
 // tree converts the queues to pools. After a fault it may return nil.
 func (a *allocations) tree() *pools.Tree {
 	own := a.root.settings
+	if newer := a.settings["defaultFairSharePreemptionTimeout"]; newer != nil {
+		a.settings["fairSharePreemptionTimeout"].note("is dropped: it is the old spelling of what line %d sets", newer.line)
+	}
 	for name, fallback := range map[string]*element{
 		"fairSharePreemptionTimeout":   cmp.Or(a.settings["defaultFairSharePreemptionTimeout"], a.settings["fairSharePreemptionTimeout"]),
 		"minSharePreemptionTimeout":    a.settings["defaultMinSharePreemptionTimeout"],
@@ -206,10 +209,19 @@ func (a *allocations) setLimits(q *queue, spec *pools.Spec) {
 	}
 }
 
+func (a *allocations) readPolicy(e *element) policy {
+	policy := e.policy()
+	if policy == fair && !a.notedFair {
+		a.notedFair = true
+		e.note("is fair, which weighed only memory; here and in every other pool, Allot weighs the dominant resource as drf does")
+	}
+	return policy
+}
+
 // setPolicy returns the policy that the queue had in YARN, where that of its parent was above.
 func (a *allocations) setPolicy(q *queue, spec *pools.Spec, above policy) policy {
 	e := q.settings["schedulingPolicy"]
-	own := e.policy()
+	own := a.readPolicy(e)
 	policy := cmp.Or(own, a.policy)
 	switch {
 	case policy == fifo && !q.isParent:

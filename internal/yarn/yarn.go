@@ -57,6 +57,7 @@ type allocations struct {
 	settings     map[string]*element
 	users        map[string]pools.JobLimits
 	firstTimeout *element // of preemption, anywhere in the file
+	notedFair    bool
 
 	// The defaults for pools, read once so that each is noted once.
 	maxResources pools.Limits
@@ -89,7 +90,7 @@ func readAllocations(top *element) *allocations {
 
 	const leavesOnly = "is given to each declared pool that takes jobs; YARN also held root and every parent to it, and so the whole cluster"
 	apps, resources, scheduling := a.settings["queueMaxAppsDefault"], a.settings["queueMaxResourcesDefault"], a.settings["defaultQueueSchedulingPolicy"]
-	a.maxApps, a.maxResources, a.policy = apps.count(), resources.limits(), cmp.Or(scheduling.policy(), fair)
+	a.maxApps, a.maxResources, a.policy = apps.count(), resources.limits(), cmp.Or(a.readPolicy(scheduling), fair)
 	apps.note("%s. Pools that placement creates have no job limit of their own", leavesOnly)
 	resources.note("%s", leavesOnly)
 	if a.policy == fifo {
