@@ -3,7 +3,10 @@
 package store
 
 import (
+	"time"
+
 	"github.com/allot/allot/internal/accounting"
+	"github.com/allot/allot/pools"
 	"github.com/allot/allot/scheduler"
 )
 
@@ -64,9 +67,40 @@ func (r Reader) LiveAttempts() ([]Attempt, error) {
 	return all[Attempt](r, "attempts INDEXED BY attempts_live WHERE outcome = '' ORDER BY job, id")
 }
 
-// Ledger yields the entries that reach into a period.
-func (r Reader) Ledger(p accounting.Period, yield func(Entry) bool) error {
-	return each(r, yield, "ledger WHERE to_ms > ? AND from_ms < ?", p.From, p.To)
+// LiveAttemptsOf returns those of a job's attempts that have not ended.
+func (r Reader) LiveAttemptsOf(id scheduler.JobID) ([]Attempt, error) {
+	return all[Attempt](r, "attempts INDEXED BY attempts_live WHERE outcome = '' AND job = ?", id)
+}
+
+// Ledger passes to add every entry that reaches into a period, and those still open as if they ended
+// now. What a live attempt has used so far is shared among its entries, as [Writer.Settle] will do.
+func (r Reader) Ledger(p accounting.Period, clock func() scheduler.Time, measured map[scheduler.AttemptID]Used, add func(Entry)) error {
+	attempts, err := r.LiveAttempts()
+	if err != nil {
+		return err
+	}
+	now := clock() // once the view is fixed, so that nothing in it is later
+	var book accounting.Book
+	held := map[scheduler.AttemptID]float64{} // in vcore-seconds, so far
+	for _, a := range attempts {
+		book.Restore(a.Attempt)
+		held[a.ID] = a.RanBy(now).Seconds() * float64(a.Slot.VCores) / pools.VCore
+	}
+	share := func(e Entry) bool {
+		if whole := held[e.Attempt]; whole > 0 {
+			e.Used = measured[e.Attempt]
+			e.Used.CPU = time.Duration(float64(e.Used.CPU) * min(accounting.Charge(e.Held, e.Period).VCoreSeconds()/whole, 1))
+		}
+		add(e)
+		return true
+	}
+	for open := range book.Open(now) {
+		share(Entry{Interval: open})
+	}
+	if p.From == accounting.Always.From { // the index would only slow a reading from the start
+		return each(r, share, "ledger NOT INDEXED WHERE from_ms < ?", p.To)
+	}
+	return each(r, share, "ledger WHERE to_ms > ? AND from_ms < ?", p.From, p.To)
 }
 
 // Token returns a token, even one that has expired.
@@ -82,10 +116,16 @@ func (r Reader) Config(version int64) (Config, error) {
 	return one[Config](r, "configs WHERE version = ?", version)
 }
 
-// Configs yields the versions of the configuration, the latest first.
+// Configs yields the versions of the configuration, oldest first.
 func (r Reader) Configs(yield func(Config) bool) error {
-	return each(r, yield, "configs ORDER BY version DESC")
+	return each(r, yield, "configs ORDER BY version")
 }
+
+// LiveConfig returns the latest version of the configuration.
+func (r Reader) LiveConfig() (Config, error) { return one[Config](r, "configs ORDER BY version DESC") }
+
+// ConfigFile returns the record of the configuration file, which is empty if there never was one.
+func (r Reader) ConfigFile() (ConfigFile, error) { return one[ConfigFile](r, "config_file") }
 
 // record is a pointer to a struct that is stored as a row.
 type record[T any] interface {

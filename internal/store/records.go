@@ -189,13 +189,14 @@ func (u *RecentUsage) columns() []column { return []column{{"as_of", &u.AsOf}, {
 type Token struct {
 	ID               string
 	Hash             []byte
+	UID              uint32
 	User, Name       string
 	Created, Expires scheduler.Time
 }
 
 func (t *Token) columns() []column {
 	return []column{
-		{"id", &t.ID}, {"hash", &t.Hash}, {"user", &t.User}, {"name", &t.Name},
+		{"id", &t.ID}, {"hash", &t.Hash}, {"uid", &t.UID}, {"user", &t.User}, {"name", &t.Name},
 		{"created", &t.Created}, {"expires", &t.Expires},
 	}
 }
@@ -230,3 +231,8 @@ func (c *Config) columns() []column {
 		{"source", &c.Source}, {"file", &c.File}, {"summary", &c.Summary}, {"text", &c.Text},
 	}
 }
+
+// ConfigFile is the configuration file as it was when it was last taken in.
+type ConfigFile struct{ Path, Text string }
+
+func (f *ConfigFile) columns() []column { return []column{{"path", &f.Path}, {"text", &f.Text}} }

@@ -126,9 +126,8 @@ func TestSettleSharesCPUByWhatWasCharged(t *testing.T) {
 	w.Settle(1, true, Used{CPU: 2 * time.Second, PeakMemory: 5})
 	must(t, w.Commit(Marks{}))
 	var got []string
-	err := w.Reader().Ledger(accounting.Period{From: 999, To: 2001}, func(e Entry) bool {
+	err := w.Reader().Ledger(accounting.Period{From: 999, To: 2001}, func() scheduler.Time { return 0 }, nil, func(e Entry) {
 		got = append(got, fmt.Sprint(e.Used.CPU, e.Used.PeakMemory, e.Lost))
-		return true
 	})
 	found(t, []string{"1.5s 5 true", "0s 5 true", "500ms 5 true"})(got, err)
 }

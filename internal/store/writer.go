@@ -89,3 +89,8 @@ func (w *Writer) RemoveToken(id string) { w.exec("DELETE FROM tokens WHERE id = 
 
 // AddConfig adds a version of the configuration.
 func (w *Writer) AddConfig(c Config) { w.insert("configs", c.columns()) }
+
+// SaveConfigFile replaces the record of the configuration file.
+func (w *Writer) SaveConfigFile(f ConfigFile) {
+	w.exec("UPDATE config_file SET path = ?, text = ?", f.Path, f.Text)
+}

@@ -127,6 +127,7 @@ INSERT INTO recent_usage VALUES (0, NULL);
 CREATE TABLE tokens (
 	id      TEXT    PRIMARY KEY,
 	hash    BLOB    NOT NULL,
+	uid     INTEGER NOT NULL,
 	user    TEXT    NOT NULL,
 	name    TEXT    NOT NULL,
 	created INTEGER NOT NULL,
@@ -142,3 +143,9 @@ CREATE TABLE configs (
 	summary TEXT    NOT NULL,
 	text    TEXT    NOT NULL
 ) STRICT;
+
+CREATE TABLE config_file (
+	path TEXT NOT NULL,
+	text TEXT NOT NULL
+) STRICT;
+INSERT INTO config_file VALUES ('', '');
