@@ -111,12 +111,14 @@ func checkText(text string) *Error {
 	return nil
 }
 
-// checkWidth refuses a mapping with too many keys. Each begins a line, in the same column.
+// checkWidth refuses a mapping with too many keys. Outside brackets each begins a line, in one column.
 func checkWidth(tokens token.Tokens) *Error {
 	type level struct{ column, keys int }
 	var open []level
+	var brackets int
 	for i, t := range tokens {
-		if i > 0 && tokens[i-1].Position.Line == t.Position.Line || t.Type == token.CommentType {
+		brackets += opens(t)
+		if brackets > 0 || i > 0 && tokens[i-1].Position.Line == t.Position.Line || t.Type == token.CommentType {
 			continue
 		}
 		open = slices.DeleteFunc(open, func(l level) bool { return l.column > t.Position.Column })
@@ -130,6 +132,18 @@ func checkWidth(tokens token.Tokens) *Error {
 		}
 	}
 	return nil
+}
+
+// opens returns 1 for an opening bracket, -1 for a closing one, and else 0.
+func opens(t *token.Token) int {
+	switch t.Type {
+	case token.SequenceStartType, token.MappingStartType:
+		return 1
+	case token.SequenceEndType, token.MappingEndType:
+		return -1
+	default:
+		return 0
+	}
 }
 
 func tooManyKeys() string {
@@ -152,13 +166,10 @@ func checkTokens(tokens token.Tokens) *Error {
 		case token.DocumentHeaderType, token.DocumentEndType:
 			ended = begun
 			continue
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets--
 		case token.SequenceEntryType, token.MappingKeyType:
 			dashes++
 		default:
+			brackets += opens(t)
 		}
 		if ended {
 			return &Error{Line: line, Text: "a second document begins here; merge the two, and remove the --- between them"}

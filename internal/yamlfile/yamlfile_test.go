@@ -43,6 +43,11 @@ func TestEverySpellingReadsTheSame(t *testing.T) {
 	}
 }
 
+func TestALongListIsNoWideMapping(t *testing.T) {
+	asJSON(t, "[\n"+strings.Repeat("{\n\"a\": 1\n},\n", maxKeys+1)+"{}]")
+	asJSON(t, strings.Repeat("- a: 1\n  b: 2\n", maxKeys+1))
+}
+
 func TestAliasesExpand(t *testing.T) {
 	got := asJSON(t, "a: &base {x: 1, y: 2}\nb: *base\nc:\n  <<: *base\n  y: 3\n")
 	if want := `{"a": {"x": 1, "y": 2}, "b": {"x": 1, "y": 2}, "c": {"y": 3, "x": 1}}`; got != want {
