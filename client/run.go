@@ -30,8 +30,8 @@ const verdictWait = 5 * time.Second
 type Streams struct {
 	Stdin          io.Reader // see [attach.Client]
 	Stdout, Stderr io.Writer
-	// Signals go to the job. Until it has started, and while it is suspended and so cannot hear
-	// them, those that ask for an end (INT, TERM, HUP and QUIT) cancel it instead.
+	// Signals go to the job. Until it has started, those that ask for an end (INT, TERM, HUP and
+	// QUIT) cancel it instead.
 	Signals <-chan os.Signal
 	// OnEvent, if set, is called with each event, in order, from one goroutine.
 	OnEvent func(Event)
@@ -176,7 +176,7 @@ func (r *run) see(ctx context.Context, e Event) {
 func (r *run) signal(ctx context.Context, got os.Signal) (over bool) {
 	job := r.outcome.Job
 	ends := got == syscall.SIGINT || got == syscall.SIGTERM || got == syscall.SIGHUP || got == syscall.SIGQUIT
-	if !ends || r.passing && job.State != Suspended && !job.State.Final() {
+	if !ends || r.passing && !job.State.Final() {
 		select {
 		case r.forward <- got:
 		default: // signals of one kind may merge, as they do in the kernel
@@ -191,7 +191,7 @@ func (r *run) signal(ctx context.Context, got os.Signal) (over bool) {
 	if again || job.ID == 0 || job.State.Final() || r.away.Load() {
 		return true // closing the stream cancels the job
 	}
-	// Asking, rather than hanging up, lets the job's last words through and leaves it ended on return.
+	// Asking, rather than hanging up, means that the job has ended by the time that Run returns.
 	ctx, cancel := context.WithTimeout(ctx, verdictWait)
 	defer cancel()
 	_, err := r.client.Cancel(ctx, job.ID)

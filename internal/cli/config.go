@@ -24,6 +24,7 @@ import (
 func newConfigCommand() *cobra.Command {
 	return newGroup("config", "Show, check and change the configuration",
 		newConfigShowCommand(), newConfigCheckCommand(), newConfigApplyCommand(), newConfigRollbackCommand(),
+		newConfigImportCommand(),
 		listing(&cobra.Command{
 			Use:     "history",
 			Short:   "List the versions of the configuration",
@@ -253,4 +254,30 @@ func liveCapacity(ctx context.Context) pools.Resources {
 	defer cancel()
 	status, _ := c.Status(ctx)
 	return resourcesOf(status.Capacity)
+}
+
+func newConfigImportCommand() *cobra.Command {
+	var site string
+	cmd := &cobra.Command{
+		Use:   "import FILE",
+		Short: "Print YARN's fair-scheduler.xml as a configuration; needs no server",
+		Long: `Print the configuration that equals YARN's allocation file. Who may submit where stays as
+it was. Whatever is dropped, or was a trap in YARN, is reported with its line.`,
+		Example: "  allot config import fair-scheduler.xml --yarn-site yarn-site.xml > allot.yaml",
+		Args:    arguments(1, 1, "YARN's fair-scheduler.xml"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			imported, err := config.Import(args[0], site)
+			if err != nil {
+				return err
+			}
+			warn(cmd.ErrOrStderr(), words(imported.Warnings(pools.Resources{})))
+			if wantsJSON(cmd) {
+				return printJSON(cmd.OutOrStdout(), imported)
+			}
+			_, err = cmd.OutOrStdout().Write(imported.Marshal())
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&site, "yarn-site", "", "the cluster's yarn-site.xml `FILE`, for preemption and placement settings")
+	return withJSON(cmd)
 }

@@ -3,11 +3,47 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/internal/api"
 	"github.com/allot/allot/internal/worker"
 )
 
 func serverCommands() []*cobra.Command {
-	return []*cobra.Command{newDemoCommand(), newWorkerCommand()}
+	return []*cobra.Command{newServeCommand(), newDemoCommand(), newWorkerCommand()}
+}
+
+func newServeCommand() *cobra.Command {
+	var options api.Options
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Start the server",
+		Long: `Start the server, in the foreground. It needs no configuration. As root it runs every
+user's jobs; otherwise only your own.
+
+SIGTERM and Ctrl-C stop it and leave jobs running, for the next server to pick up.
+SIGHUP reloads --config. To end the jobs too, use "allot shutdown".`,
+		Example: `  sudo allot serve
+  sudo allot serve --config /etc/allot.yaml --vcores 60 --memory 240G
+  allot serve --state-dir ~/trial --listen 127.0.0.1:0`,
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			options.Version, options.Out, options.Log = version(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+			return api.Serve(cmd.Context(), options)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&options.ConfigFile, "config", "", "the configuration `FILE`: YAML, or YARN's fair-scheduler.xml")
+	flags.StringVar(&options.StateDir, "state-dir", "",
+		"the `DIR` for its socket, store and jobs' output (default "+client.SystemStateDir+" for root, else ~/.local/state/allot)")
+	flags.StringVar(&options.Listen, "listen", "", "the `HOST:PORT` for callers with a token; port 0 picks one (default "+client.DefaultListen+")")
+	flags.Var(vcoresFlag(&options.VCores), "vcores", "the vcores to hand out (default: the machine's)")
+	flags.Var(sizeFlag(&options.Memory), "memory", "the memory to hand out (default: from the machine's)")
+	flags.StringVar(&options.TLSCert, "tls-cert", "", "a certificate `FILE` in PEM, needed to listen beyond loopback")
+	flags.StringVar(&options.TLSKey, "tls-key", "", "the `FILE` of its key")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	_ = cmd.MarkFlagDirname("state-dir")
+	return cmd
 }
 
 func newWorkerCommand() *cobra.Command {
