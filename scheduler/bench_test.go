@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -46,13 +47,17 @@ func BenchmarkStarts(b *testing.B) {
 	} {
 		b.Run(variant.name, func(b *testing.B) {
 			l := newLoad(b, variant.cluster)
-			l.run(2 * len(l.running)) // until the tasks of the first instant are long gone
+			// Let the tasks of the first instant go first, unless claims are already sweeping them away.
+			for warm := 2 * len(l.running); l.starts < warm && l.preemptions < warm/10; {
+				l.step()
+			}
 			runtime.GC()
-			b.ResetTimer()
-			l.preemptions = 0
-			l.run(b.N)
-			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "starts/s")
-			b.ReportMetric(float64(l.preemptions)/float64(b.N), "preemptions/start")
+			l.starts, l.preemptions = 0, 0
+			for b.Loop() {
+				l.step()
+			}
+			b.ReportMetric(float64(l.starts)/b.Elapsed().Seconds(), "starts/s")
+			b.ReportMetric(float64(l.preemptions)/float64(l.starts), "preemptions/start")
 			b.ReportMetric(100*l.s.Pools()[0].Allocated.Dominant(l.s.Capacity()), "%busy")
 		})
 	}
@@ -63,19 +68,22 @@ func BenchmarkNothingFits(b *testing.B) {
 	for _, jobs := range []int{10_000, 100_000} {
 		b.Run(fmt.Sprint(jobs, "-jobs"), func(b *testing.B) {
 			l := newLoad(b, reference.with(func(c *cluster) { c.jobs = jobs }))
+			fitted := 0
 			for b.Loop() {
 				l.submit()
-				if len(l.s.Decide()) > 1 {
-					b.Fatal("something fitted")
+				if slices.ContainsFunc(l.s.Decide(), func(d scheduler.Decision) bool { return d.Kind == scheduler.Start }) {
+					fitted++
 				}
 				must(b, l.s.Cancel(l.lastJob))
+			}
+			if fitted > 0 {
+				b.Fatalf("%d jobs fitted", fitted)
 			}
 		})
 	}
 }
 
 // BenchmarkVictims times one claim on 5,000 full nodes with 50,000 tasks of 1,000 users.
-// A claim that needs several victims, or kills, has to look at every node.
 func BenchmarkVictims(b *testing.B) {
 	for _, claim := range []struct {
 		name string
@@ -171,16 +179,16 @@ func newCluster(b *testing.B, root pools.Spec, nodes int) *scheduler.State {
 
 type load struct {
 	cluster
-	b                *testing.B
-	s                *scheduler.State
-	random           *rand.Rand
-	leaves           []string
-	users            []string
-	slots            []pools.Resources
-	now              scheduler.Time
-	running, stopped []scheduler.AttemptID
-	lastJob          scheduler.JobID
-	preemptions      int
+	b                   *testing.B
+	s                   *scheduler.State
+	random              *rand.Rand
+	leaves              []string
+	users               []string
+	slots               []pools.Resources
+	now                 scheduler.Time
+	running, stopped    []scheduler.AttemptID
+	lastJob             scheduler.JobID
+	starts, preemptions int
 }
 
 func newLoad(b *testing.B, c cluster) *load {
@@ -203,6 +211,7 @@ func newLoad(b *testing.B, c cluster) *load {
 		l.submit()
 	}
 	l.decide()
+	l.starts = 0
 	return l
 }
 
@@ -218,24 +227,23 @@ func (l *load) submit() {
 	must(l.b, l.s.Submit(j))
 }
 
-// run ends tasks at random, at the pace at which each lasts five minutes on average.
-func (l *load) run(starts int) {
-	for starts > 0 {
-		var ending scheduler.AttemptID
-		if len(l.stopped) > 0 {
-			ending, l.stopped = l.stopped[0], l.stopped[1:]
-		} else {
-			i, last := l.random.IntN(len(l.running)), len(l.running)-1
-			ending, l.running[i], l.running = l.running[i], l.running[last], l.running[:last]
-			l.now = l.now.Add(5 * time.Minute / time.Duration(last+1))
-		}
-		l.s.Advance(l.now)
-		l.s.Exit(scheduler.Exit{Attempt: ending, Outcome: scheduler.Succeeded, At: l.now})
-		starts -= l.decide()
+// step ends a task: one that was told to stop, or else any, at the pace at which each lasts five
+// minutes on average.
+func (l *load) step() {
+	var ending scheduler.AttemptID
+	if len(l.stopped) > 0 {
+		ending, l.stopped = l.stopped[0], l.stopped[1:]
+	} else {
+		i, last := l.random.IntN(len(l.running)), len(l.running)-1
+		ending, l.running[i], l.running = l.running[i], l.running[last], l.running[:last]
+		l.now = l.now.Add(5 * time.Minute / time.Duration(last+1))
 	}
+	l.s.Advance(l.now)
+	l.s.Exit(scheduler.Exit{Attempt: ending, Outcome: scheduler.Succeeded, At: l.now})
+	l.decide()
 }
 
-func (l *load) decide() (starts int) {
+func (l *load) decide() {
 	decisions := l.s.Decide()
 	for i := range decisions {
 		d := &decisions[i]
@@ -244,7 +252,7 @@ func (l *load) decide() (starts int) {
 		}
 		switch d.Kind {
 		case scheduler.Start:
-			starts++
+			l.starts++
 			l.running = append(l.running, d.Attempt.ID)
 			if d.Attempt.Task.Index == l.tasks-1 && d.Attempt.Task.Attempts == 1 {
 				l.submit()
@@ -254,5 +262,4 @@ func (l *load) decide() (starts int) {
 		default:
 		}
 	}
-	return starts
 }

@@ -153,6 +153,7 @@ func (s *State) grant(w *want, n *node) {
 	a.claimed = s.epoch
 	s.change(a, func() { a.booked, a.owed = true, w.need.VCores })
 	s.evict(j)
+	s.keepPromise(a)
 }
 
 // evict carries out the planner's evictions for the sake of a job.

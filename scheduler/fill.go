@@ -17,6 +17,13 @@ type choice struct {
 
 func (c *choice) made() bool { return c.job != nil || c.owner != nil }
 
+// fill hands out room in order, for as long as any task can have some.
+func (s *State) fill() {
+	for more := true; more; {
+		more = s.startNext()
+	}
+}
+
 // startNext gives room to the first task in line that can have it, and reports whether to go on.
 // If the job at the head of the line does not fit, the others go round its reservation.
 func (s *State) startNext() bool {

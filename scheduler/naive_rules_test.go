@@ -341,10 +341,14 @@ func (n *naive) keepPromises() {
 		}
 	}
 	for _, t := range filter(promised, func(t *naiveTask) bool { return t.owed > 0 }) {
-		need := t.settled().Sub(t.occupied())
-		if !slices.ContainsFunc(n.spaces(t.job, t.node), func(s space) bool { return !need.Fits(s.limit.Beyond(n.sum(s, (*naiveTask).occupied))) }) {
-			t.seated, t.kept, t.owed = true, t.kept+t.owed, 0
-		}
+		n.keepPromise(t)
+	}
+}
+
+func (n *naive) keepPromise(t *naiveTask) {
+	need := t.settled().Sub(t.occupied())
+	if !slices.ContainsFunc(n.spaces(t.job, t.node), func(s space) bool { return !need.Fits(s.limit.Beyond(n.sum(s, (*naiveTask).occupied))) }) {
+		t.seated, t.kept, t.owed = true, t.kept+t.owed, 0
 	}
 }
 
@@ -431,6 +435,7 @@ func (n *naive) claimFor(starved branch, t *naiveTask) bool {
 		n.place(t, node)
 	}
 	t.owed, t.claimed = need.VCores, n.epoch
+	n.keepPromise(t)
 	return true
 }
 

@@ -183,10 +183,15 @@ func (n *naive) Decide() []scheduler.Decision {
 	for _, t := range n.tasks(func(t *naiveTask) bool { return n.deadline(t) <= n.now }) {
 		t.stopping, t.owed = scheduler.TimedOut, 0
 	}
-	for claimed := true; claimed; claimed = n.claim() {
+	for settled := false; !settled; {
 		n.keepPromises()
-		for n.startNext() {
-			continue
+		for settled = true; ; settled = false {
+			for n.startNext() {
+				continue
+			}
+			if !n.claim() {
+				break
+			}
 		}
 	}
 	for _, t := range n.tasks(func(t *naiveTask) bool { return t.seated }) {

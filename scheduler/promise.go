@@ -22,15 +22,21 @@ func (s *State) keepPromises() {
 		}
 	}
 	for _, a := range promised {
-		empty := func(r *room) bool { return a.awaits().Fits(r.vacant()) }
-		switch {
-		case a.promise == 0 || !a.job.owner.eachMax(empty):
-		case empty(&a.node.room):
-			s.change(a, func() { a.seated, a.kept, a.owed = true, a.kept+a.owed, 0 })
-		case !a.seated:
-			if n := s.bestFit(a.Slot, a.node); n != nil {
-				s.rehouse(a, n)
-			}
+		if a.promise != 0 {
+			s.keepPromise(a)
+		}
+	}
+}
+
+func (s *State) keepPromise(a *attempt) {
+	empty := func(r *room) bool { return a.awaits().Fits(r.vacant()) }
+	switch {
+	case !a.job.owner.eachMax(empty):
+	case empty(&a.node.room):
+		s.change(a, func() { a.seated, a.kept, a.owed = true, a.kept+a.owed, 0 })
+	case !a.seated:
+		if n := s.bestFit(a.Slot, a.node); n != nil {
+			s.rehouse(a, n)
 		}
 	}
 }

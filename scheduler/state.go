@@ -98,10 +98,11 @@ func (s *State) Advance(now Time) {
 func (s *State) Decide() []Decision {
 	s.freshen()
 	s.enforceLimits()
-	for claimed := true; claimed; claimed = s.claim() {
+	for settled := false; !settled; {
 		s.keepPromises()
-		for s.startNext() {
-			continue
+		s.fill()
+		for settled = true; s.claim(); settled = false {
+			s.fill()
 		}
 	}
 	s.announce()

@@ -46,7 +46,11 @@ func (s *State) Why(id JobID) Wait {
 		return w
 	}
 	for q := j.owner; q != nil; q = q.parent {
-		w.ClaimsAt = min(w.ClaimsAt, q.entitlement().first())
+		e := q.entitlement()
+		if q.isUser && (!q.pool.Preemptible || q.parent.held == q.held) {
+			e.peers = Never // there is nobody in its pool to take from
+		}
+		w.ClaimsAt = min(w.ClaimsAt, e.first())
 		w.Reserved = w.Reserved || q.capped && s.maxTerms(q).lender == j
 	}
 	w.Reserved = w.Reserved || s.reserved.lender == j
