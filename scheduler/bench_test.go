@@ -103,18 +103,22 @@ func BenchmarkVictims(b *testing.B) {
 					b.Fatal("nothing was preempted")
 				}
 				must(b, s.Cancel(id))
-				for ; len(decisions) > 0; decisions = s.Decide() {
-					for _, d := range decisions {
-						if d.Kind == scheduler.Stop || d.Kind == scheduler.Start && d.Job == id {
-							s.Exit(scheduler.Exit{Attempt: d.Attempt.ID, Outcome: scheduler.Failed, At: now})
-						}
-					}
-				}
+				obeyStops(s, decisions)
 				now = now.Add(time.Second)
 				s.Advance(now)
 				b.StartTimer()
 			}
 		})
+	}
+}
+
+func obeyStops(s *scheduler.State, decisions []scheduler.Decision) {
+	for ; len(decisions) > 0; decisions = s.Decide() {
+		for _, d := range decisions {
+			if d.Kind == scheduler.Stop {
+				s.Exit(scheduler.Exit{Attempt: d.Attempt.ID, Outcome: scheduler.Failed, At: scheduler.Never})
+			}
+		}
 	}
 }
 

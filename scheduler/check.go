@@ -66,8 +66,8 @@ func (s *State) checkJob(j *job, queues map[*queue]*recount, nodes map[*node]*oc
 }
 
 func (l *load) include(o *load) {
-	l.occupancy.add(&o.occupancy)
-	l.tally.add(o.tally)
+	l.add(&o.occupancy)
+	l.count(o.tally)
 	l.held = l.held.Add(o.held)
 }
 

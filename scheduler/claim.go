@@ -54,17 +54,19 @@ func (s *State) claim() bool {
 				return true
 			}
 		}
-		if len(s.attempts) > largeCluster || v.effort > tiring {
+		if s.isLarge() || v.effort > tiring {
 			s.rest(q, v.effort-before)
 		}
 	}
 	return false
 }
 
+// isLarge reports whether there are too many attempts to weigh them all for every claim.
+func (s *State) isLarge() bool { return len(s.attempts) > 4096 }
+
 // A claim that finds no victims is tried again at every event. On a large cluster that would be
 // most of the scheduler's work, so there it rests in between, for longer the more it cost.
 const (
-	largeCluster  = 4096    // attempts
 	tiring        = 1 << 15 // tasks looked at in one round, on a cluster of any size
 	restPerEffort = 10 * time.Millisecond
 	shortestRest  = time.Second

@@ -109,7 +109,7 @@ func (j *job) order(evicted bool) key {
 // book brings the job's queues up to date with its waiting tasks, and with a change d in one of
 // its attempts. Every change to a job in the tree ends here.
 func (s *State) book(j *job, d *load, in bool) {
-	j.add(d.tally)
+	j.count(d.tally)
 
 	var now tally
 	var demand pools.Resources
@@ -132,9 +132,9 @@ func (s *State) book(j *job, d *load, in bool) {
 		owner.jobs.remove(&j.entry)
 	}
 	for q := owner; q != nil; q = q.parent {
-		q.occupancy.add(&d.occupancy)
+		q.add(&d.occupancy)
 		q.held = q.held.Add(d.held)
-		q.tally.add(d.tally)
+		q.count(d.tally)
 		s.refresh(q)
 	}
 }

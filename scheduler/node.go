@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"math"
 	"slices"
 
 	"github.com/allot/allot/pools"
@@ -16,7 +15,7 @@ type node struct {
 	dormant  roster[attempt] // short of vcores, and last found none here
 	busyGPUs map[string]bool
 	emptying place
-	largest  []pools.Resources // for fewestFor; empty when out of date
+	outlook  prospects
 	bySize   entry[node, nodeRoom]
 	searched uint64 // the stamp of the last search for victims that looked at it
 }
@@ -81,7 +80,7 @@ func (s *State) resize(n *node, capacity pools.Resources) {
 // and nodes with free GPUs last, so that large slots stay possible.
 func (s *State) reindex(n *node, freed bool) {
 	free := n.free()
-	n.largest = n.largest[:0]
+	n.outlook.largest = n.outlook.largest[:0]
 	s.emptying.keep(n, &n.emptying, !n.dying.IsZero())
 	if n.Draining || free.VCores == 0 {
 		s.byRoom.remove(&n.byRoom)
@@ -120,37 +119,6 @@ func (s *State) fitsSomeNode(slot pools.Resources) bool {
 		}
 	}
 	return false
-}
-
-// fewestFor returns a number of victims on the node that no fewer could free short with.
-func (n *node) fewestFor(short pools.Resources) int {
-	if len(n.largest) == 0 {
-		n.sumLargest()
-	}
-	if fewest := slices.IndexFunc(n.largest, short.Fits); fewest >= 0 {
-		return fewest
-	}
-	return math.MaxInt
-}
-
-// sumLargest sets largest[k] to the most of each resource that any k victims here could free.
-func (n *node) sumLargest() {
-	var amounts [pools.Kinds][]int64
-	for r := range pools.Kinds {
-		amounts[r] = make([]int64, 0, 32)
-		for _, a := range n.attempts.items {
-			if a.seated && a.stopping == "" {
-				amounts[r] = append(amounts[r], a.occupied().Of(r))
-			}
-		}
-		slices.Sort(amounts[r])
-	}
-	var sum pools.Resources
-	n.largest = append(n.largest, sum)
-	for i := range slices.Backward(amounts[0]) {
-		sum = sum.Add(pools.Each(func(r pools.Resource) int64 { return amounts[r][i] }))
-		n.largest = append(n.largest, sum)
-	}
 }
 
 // takeGPUs hands out so many thousandths of GPUs, which are whole ones, by identity.

@@ -61,7 +61,7 @@ type tally struct {
 	wanting            int // waiting and allowed to run, or short of vcores
 }
 
-func (t *tally) add(d tally) {
+func (t *tally) count(d tally) {
 	t.tasks, t.wanting = t.tasks+d.tasks, t.wanting+d.wanting
 	t.running, t.suspended, t.throttled = t.running+d.running, t.suspended+d.suspended, t.throttled+d.throttled
 }
@@ -69,5 +69,5 @@ func (t *tally) add(d tally) {
 func (l *load) subtract(o *load) {
 	l.used, l.dying, l.held = l.used.Sub(o.used), l.dying.Sub(o.dying), l.held.Sub(o.held)
 	l.frozen, l.promised = l.frozen.Sub(o.frozen), l.promised.Sub(o.promised)
-	l.tally.add(tally{-o.tasks, -o.running, -o.suspended, -o.throttled, -o.wanting})
+	l.count(tally{-o.tasks, -o.running, -o.suspended, -o.throttled, -o.wanting})
 }

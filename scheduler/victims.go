@@ -5,13 +5,9 @@ import (
 	"github.com/allot/allot/preemption"
 )
 
-const (
-	// underMaxWeighed bounds the tasks that are weighed as victims for room under a max, where they
-	// need not share a node. They are taken from the highest shares down.
-	underMaxWeighed = 1024
-	// nodesWeighed bounds each of the two searches for a better node, once a claim is sure to succeed.
-	nodesWeighed = 64
-)
+// tasksWeighed bounds the search for better victims once a claim on a large cluster is sure to
+// succeed, and the search for victims under a max, who need not share a node.
+const tasksWeighed = 1024
 
 // victimSearch is the scratch space of a claim.
 type victimSearch struct {
@@ -94,17 +90,17 @@ func (s *State) findVictims(w *want) *node {
 }
 
 // chooseNode finds the node with the best victims. It follows the highest shares to their nodes,
-// which on a large cluster it need not do to the end: after a while, it looks at the rest only if
-// their tasks are large enough to make for fewer victims, or for no kill.
+// which on a large cluster it does not do to the end: after a while, it looks at the rest only if
+// their tasks are such as to make for fewer victims, or for no kill.
 func (s *State) chooseNode(need pools.Resources) (best *node) {
-	v, left := &s.search, nodesWeighed
+	v, left := &s.search, tasksWeighed
 	try := func(n *node) {
 		if n.searched != v.stamp && !n.Draining && need.Fits(n.limit) {
 			if n.searched = v.stamp; s.planOn(n, need) {
 				best = n
 			}
-			if best != nil {
-				left--
+			if best != nil && s.isLarge() {
+				left -= len(n.attempts.items)
 			}
 		}
 	}
@@ -115,14 +111,16 @@ func (s *State) chooseNode(need pools.Resources) (best *node) {
 	if left > 0 {
 		return best
 	}
-	left = nodesWeighed
+	left = tasksWeighed
 	for _, n := range s.nodeList {
-		if left == 0 || !s.planner.Outdone(1, false) {
+		if left <= 0 || !s.planner.Outdone(1, false) {
 			break
 		}
 		short := n.lacks(need, n.settled())
-		if kills := short.Memory > 0 || short.GPUs > 0; s.planner.Outdone(1, kills) && s.planner.Outdone(n.fewestFor(short), kills) {
-			try(n)
+		if kills := short.Memory > 0 || short.GPUs > 0; s.planner.Outdone(1, kills) {
+			if p := n.prospects(); s.planner.Outdone(p.fewestFor(short), kills || !p.suspendable) {
+				try(n)
+			}
 		}
 	}
 	return best
@@ -247,7 +245,7 @@ func (s *State) planUnderMax() bool {
 			return true
 		}
 		s.consider(a)
-		return len(v.candidates) >= underMaxWeighed
+		return len(v.candidates) >= tasksWeighed && s.isLarge()
 	})
 	return s.planner.Plan(v.short, v.candidates)
 }

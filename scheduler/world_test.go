@@ -98,7 +98,7 @@ func (w *world) wait(until scheduler.Time) {
 	w.core.Advance(until)
 }
 
-func (w *world) decide() []scheduler.Decision {
+func (w *world) decide() {
 	decisions := w.core.Decide()
 	var lines []string
 	for _, d := range decisions {
@@ -122,7 +122,6 @@ func (w *world) decide() []scheduler.Decision {
 		w.note("  %s", line)
 	}
 	w.inspect(w, decisions)
-	return decisions
 }
 
 func (w *world) store(id scheduler.JobID) {
