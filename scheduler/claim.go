@@ -68,7 +68,7 @@ func (s *State) isLarge() bool { return len(s.attempts) > 4096 }
 // most of the scheduler's work, so there it rests in between, for longer the more it cost.
 const (
 	tiring        = 1 << 15 // tasks looked at in one round, on a cluster of any size
-	restPerEffort = 10 * time.Millisecond
+	restPerEffort = 50 * time.Millisecond
 	shortestRest  = time.Second
 	longestRest   = 30 * time.Second
 )

@@ -8,6 +8,10 @@ import (
 
 type node struct {
 	room
+	// For a search for victims: the stamps of the last to have set short, and to have planned here.
+	counted, planned uint64
+	short            pools.Resources
+
 	byRoom entry[node, nodeRoom]
 	Node
 	seq      uint64
@@ -17,7 +21,6 @@ type node struct {
 	emptying place
 	outlook  prospects
 	bySize   entry[node, nodeRoom]
-	searched uint64 // the stamp of the last search for victims that looked at it
 }
 
 // nodeRoom is the most that any one of some nodes has.

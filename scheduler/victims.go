@@ -81,49 +81,12 @@ func (s *State) findVictims(w *want) *node {
 	}
 
 	if w.attempt == nil {
-		return s.chooseNode(w.need)
+		return (&nodeSearch{State: s, need: w.need}).run()
 	}
 	if s.planOn(w.attempt.node, w.need) {
 		return w.attempt.node
 	}
 	return nil
-}
-
-// chooseNode finds the node with the best victims. It follows the highest shares to their nodes,
-// which on a large cluster it does not do to the end: after a while, it looks at the rest only if
-// their tasks are such as to make for fewer victims, or for no kill.
-func (s *State) chooseNode(need pools.Resources) (best *node) {
-	v, left := &s.search, tasksWeighed
-	try := func(n *node) {
-		if n.searched != v.stamp && !n.Draining && need.Fits(n.limit) {
-			if n.searched = v.stamp; s.planOn(n, need) {
-				best = n
-			}
-			if best != nil && s.isLarge() {
-				left -= len(n.attempts.items)
-			}
-		}
-	}
-	s.eachVictim(func(a *attempt, branch *queue) (enough bool) {
-		try(a.node)
-		return left <= 0 || s.planner.Unbeaten(branch.rank)
-	})
-	if left > 0 {
-		return best
-	}
-	left = tasksWeighed
-	for _, n := range s.nodeList {
-		if left <= 0 || !s.planner.Outdone(1, false) {
-			break
-		}
-		short := n.lacks(need, n.settled())
-		if kills := short.Memory > 0 || short.GPUs > 0; s.planner.Outdone(1, kills) {
-			if p := n.prospects(); s.planner.Outdone(p.fewestFor(short), kills || !p.suspendable) {
-				try(n)
-			}
-		}
-	}
-	return best
 }
 
 // clearing returns a node that has room for the claim, or will when its dying attempts have gone.
@@ -212,7 +175,8 @@ func (s *State) expose(q *queue) bool {
 
 // eachVictim visits the attempts in the branches that the claim beats: the nearest fork first, and
 // at each from the highest share down, until visit has had enough of that fork.
-func (s *State) eachVictim(visit func(a *attempt, branch *queue) (enough bool)) {
+func (s *State) eachVictim(visit func(a *attempt, f *fork, branch *queue) (enough bool)) {
+	var f *fork
 	var walk func(q, branch *queue) bool
 	walk = func(q, branch *queue) bool {
 		if s.holder(q) == nil {
@@ -220,7 +184,7 @@ func (s *State) eachVictim(visit func(a *attempt, branch *queue) (enough bool)) 
 		}
 		for _, j := range q.busy.items {
 			for _, a := range j.attempts.items {
-				if visit(a, branch) {
+				if visit(a, f, branch) {
 					return true
 				}
 			}
@@ -228,7 +192,7 @@ func (s *State) eachVictim(visit func(a *attempt, branch *queue) (enough bool)) 
 		return q.children.findLast(always, func(child *queue) bool { return walk(child, branch) }) != nil
 	}
 	for i := range s.search.forks {
-		f := &s.search.forks[i]
+		f = &s.search.forks[i]
 		f.own.parent.children.findLast(
 			func(o *offer) bool { return f.contest.Beats(o.peak) },
 			func(branch *queue) bool { return walk(branch, branch) })
@@ -240,7 +204,7 @@ func (s *State) planUnderMax() bool {
 	v := &s.search
 	v.candidates = v.candidates[:0]
 	outermost := v.areas[len(v.areas)-1].queue
-	s.eachVictim(func(a *attempt, branch *queue) bool {
+	s.eachVictim(func(a *attempt, _ *fork, branch *queue) bool {
 		if !outermost.contains(branch) {
 			return true
 		}
