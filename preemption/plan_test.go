@@ -68,7 +68,7 @@ func TestWhoMayTakeFromWhom(t *testing.T) {
 		"equals do not swap places":                 {standing{Weight: 1}, standing{Weight: 1}, 8, whole, 0},
 		"the lighter takes what is above a share":   {standing{Weight: 5}, standing{Weight: 10, Fair: size(6, 8)}, 2, small(8), 2},
 		"and never what is below":                   {standing{Weight: 5}, standing{Weight: 10, Fair: size(6, 8)}, 3, whole, 0},
-		"within its min, weight does not matter":    {standing{Min: size(6, 0)}, standing{Weight: 10}, 6, small(8), 6},
+		"within its min, weight does not matter":    {standing{Min: size(6, 0), Fair: size(6, 0)}, standing{Weight: 10}, 6, small(8), 6},
 		"nobody is taken from once down to a min":   {standing{Weight: 15}, standing{Weight: 1, Min: size(6, 0)}, 3, small(8), 0},
 		"though they are until they are down to it": {standing{Weight: 15}, standing{Weight: 1, Min: size(6, 0)}, 2, small(8), 2},
 	} {

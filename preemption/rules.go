@@ -7,8 +7,8 @@ type Standing struct {
 	Weight float64
 	Held   pools.Resources // a throttled task counts in proportion, and a suspended one not at all
 	Gross  pools.Resources // Held, and the memory and GPUs that such tasks keep
-	Min    pools.Resources // as far as it can be met
-	Fair   pools.Resources
+	Min    pools.Resources
+	Fair   pools.Resources // below Min if that is not wanted, or cannot be met
 }
 
 // Contest is a claim as seen at one fork of the tree, where the claimant's branch parts from those
@@ -25,12 +25,12 @@ type Contest struct {
 
 // NewContest sets up the claim of a branch that would gain so much by it.
 func NewContest(cluster pools.Resources, claimant Standing, gain pools.Resources) Contest {
-	after := claimant.Held.Add(gain)
+	after, least := claimant.Held.Add(gain), claimant.Min.Min(claimant.Fair)
 	return Contest{
 		cluster:    cluster,
 		weight:     claimant.Weight,
 		after:      pools.RankOf(after.Dominant(cluster), claimant.Weight),
-		guaranteed: !claimant.Min.IsZero() && !after.Over(claimant.Min),
+		guaranteed: !least.IsZero() && !after.Over(least),
 	}
 }
 
@@ -78,7 +78,11 @@ type loss struct {
 // yields reports whether the rules let the claim take that from h, on top of what it has taken.
 func (h *Holder) yields(l *loss) bool {
 	for at := h; at != nil; at = at.parent {
-		if !at.Min.IsZero() && !at.left(l).Over(at.Min) {
+		least := at.Min
+		if h.contest.guaranteed { // between mins that do not both fit, each shrinks
+			least = least.Min(at.Fair)
+		}
+		if !least.IsZero() && !at.left(l).Over(least) {
 			return false
 		}
 	}

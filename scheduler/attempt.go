@@ -12,6 +12,7 @@ type attempt struct {
 	stopping JobState // why it is to stop
 	seated   bool     // it has its memory and GPUs; until then its whole slot is only promised
 	booked   bool     // it is counted on its node and in its queues
+	borrows  bool     // it is among the borrowers of its rooms
 	touched  bool
 	seq      uint64 // higher for a later choice
 	claimed  uint64 // the epoch in which it last made a claim
@@ -86,6 +87,7 @@ func (s *State) change(a *attempt, edit func()) {
 	s.promises.keep(a, &a.promise, a.booked && a.owed > 0)
 	s.trackShort(a)
 	s.trackLimit(a)
+	a.trackDebts()
 	s.book(a.job, &d, true)
 	s.reindex(n, !n.free().Fits(free) || a.dormant != 0)
 
@@ -112,8 +114,8 @@ func (s *State) assign(j *job, t task, n *node) *attempt {
 // start chooses the job's next task to run on a node.
 func (s *State) start(j *job, n *node) *attempt {
 	a := s.assign(j, j.takeTask(0), n)
-	j.forgive()
 	s.occupy(a)
+	s.forgive(j)
 	return a
 }
 

@@ -103,13 +103,11 @@ func (s *State) collectWants(starved, q *queue) (full bool) {
 	if !q.isUser {
 		return q.children.find(wanting, func(child *queue) bool { return s.collectWants(starved, child) }) != nil
 	}
-	from, tries := len(v.wants), 0
-	add := func(w want) bool {
+	from := len(v.wants)
+	add := func(w want) {
 		if w.need.VCores > 0 && !slices.ContainsFunc(v.wants[from:], w.equals) {
 			v.wants = append(v.wants, w)
 		}
-		tries++
-		return tries >= triesPerUser
 	}
 	var short []*attempt
 	q.short.find(always, func(a *attempt) bool {
@@ -122,24 +120,25 @@ func (s *State) collectWants(starved, q *queue) (full bool) {
 	for _, a := range short {
 		add(s.wantBack(starved, a))
 	}
-	tries = 0
-	q.jobs.find(always, func(j *job) bool {
-		_, may := j.nextTask(s.epoch)
-		return may && add(want{starved: starved, job: j, need: j.Slot, gain: j.Slot})
+	tries, untried := 0, anySlot
+	q.jobs.find(func(o *offer) bool { return o.classes&untried != 0 }, func(j *job) bool {
+		if _, may := j.nextTask(s.epoch); may {
+			add(want{starved: starved, job: j, need: j.Slot, gain: j.Slot})
+			if tries++; s.classes.isAlone(j.shape) {
+				untried &^= j.shape.bit()
+			}
+		}
+		return tries == triesPerUser
 	})
 	return len(v.wants) >= triesPerClaim
 }
 
 // wantBack returns the claim of an attempt that is short of vcores. A suspended one claims all or
-// nothing; a throttled one, only what brings the starved queue up to its due.
+// nothing; a throttled one, only what brings the starved queue up to its fair share.
 func (s *State) wantBack(starved *queue, a *attempt) want {
 	vcores := a.lacking()
 	if a.kept > 0 {
-		due := s.fairShare(starved).VCores
-		if e := starved.entitlement(); min(e.peers, e.share) > s.now && starved.min.VCores > 0 {
-			due = min(due, starved.min.VCores)
-		}
-		vcores = min(vcores, due-starved.held.VCores)
+		vcores = min(vcores, s.fairShare(starved).VCores-starved.held.VCores)
 	}
 	gain := a.Slot.Part(a.kept + vcores).Sub(a.Slot.Part(a.kept))
 	return want{starved, a.job, a, pools.Resources{VCores: vcores}, gain}
@@ -150,7 +149,7 @@ func (s *State) grant(w *want, n *node) {
 	a, j := w.attempt, w.job
 	if a == nil {
 		a = s.assign(j, j.takeTask(s.epoch), n)
-		j.forgive()
+		defer s.forgive(j)
 	}
 	a.claimed = s.epoch
 	s.change(a, func() { a.booked, a.owed = true, w.need.VCores })

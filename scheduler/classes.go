@@ -70,6 +70,9 @@ func (c *classes) release(sh *shape) {
 	}
 }
 
+// isAlone reports whether no other size of slot shares the shape's class.
+func (c *classes) isAlone(sh *shape) bool { return len(c.shapes[sh.class].items) == 1 }
+
 // nearest returns the class whose first member differs from slot by the smallest factor.
 func (c *classes) nearest(slot pools.Resources) (nearest int) {
 	least := math.Inf(1)

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/allot/allot/pools"
@@ -56,10 +57,12 @@ func (s *State) startNext() bool {
 }
 
 // startHead starts the job at the head of the line if it fits, or would without its borrowers.
+// If not, it has a site.
 func (s *State) startHead(j *job) bool {
 	n := s.bestFit(j.Slot, nil)
 	if n == nil || j.owner.tightest(j.Slot) != nil {
-		if n = s.recall(j, n); n == nil {
+		j.site = s.chooseSite(j)
+		if n = cmp.Or(n, j.site); n == nil || !s.recall(j, n) {
 			return false
 		}
 	}
@@ -113,14 +116,14 @@ func (s *State) seat(j *job) choice {
 type filter struct {
 	free        classSet // these classes may simply fit
 	suspendable classSet // these may if the job can be suspended
-	brief       classSet // these may if its time limit is within window
+	brief       classSet // these may if its time limit is shorter than window
 	window      time.Duration
 }
 
 // admits returns the classes of the offer that pass.
 func (f *filter) admits(o *offer) classSet {
 	pass := o.classes&f.free | o.classes&o.suspendable&f.suspendable
-	if o.shortest <= f.window {
+	if o.shortest < f.window {
 		pass |= o.classes & f.brief
 	}
 	return pass

@@ -75,22 +75,36 @@ func (n *naive) headOf(b branch) *naiveJob {
 		return nil
 	}
 	for _, child := range filter(n.line(b), func(c branch) bool { return c.parent() == b }) {
-		if j := n.headOf(child); j != nil && j.Slot.Fits(n.free(n.under(child)).Add(n.lent(j, n.under(child)))) {
+		if j := n.headOf(child); j != nil && n.leads(j, n.under(child)) {
 			return j
 		}
 	}
 	return nil
 }
 
-func (j *naiveJob) due(t *naiveTask) int64 {
-	if t.stopping != "" || t.owed > 0 {
-		return 0
+// leads reports whether the job keeps its place in line, given a max.
+func (n *naive) leads(j *naiveJob, s space) bool {
+	room, others := n.free(s).Add(n.lent(j, s)), n.taken(s).Sub(n.lent(j, s))
+	for r := range pools.Kinds {
+		if j.Slot.Of(r) > max(room.Of(r), others.Of(r)) {
+			return true
+		}
 	}
-	return j.loans[t]
+	return j.Slot.Fits(room)
+}
+
+// due returns the vcores that the job could recall from a task.
+func (n *naive) due(j *naiveJob, t *naiveTask) (vcores int64) {
+	for _, lender := range n.jobs {
+		if t.stopping == "" && t.owed == 0 && t.job != j && (t.job.owner() != j.owner() || lender.owner() == j.owner()) {
+			vcores = max(vcores, lender.loans[t])
+		}
+	}
+	return vcores
 }
 
 func (n *naive) lent(j *naiveJob, s space) pools.Resources {
-	return n.sum(s, func(t *naiveTask) pools.Resources { return pools.Resources{VCores: j.due(t)} })
+	return n.sum(s, func(t *naiveTask) pools.Resources { return pools.Resources{VCores: n.due(j, t)} })
 }
 
 func (n *naive) suspendable(j *naiveJob) bool {
@@ -134,7 +148,7 @@ func (n *naive) clearsAt(j *naiveJob, s space) scheduler.Time {
 			if i > 0 && n.deadline(t) <= at {
 				return pools.Resources{}
 			}
-			return t.settled().Sub(pools.Resources{VCores: j.due(t)})
+			return t.settled().Sub(pools.Resources{VCores: n.due(j, t)})
 		})
 		if n.lacks(s, j.Slot, left).IsZero() {
 			return at
@@ -165,21 +179,44 @@ type reserved struct {
 	space
 	lender *naiveJob
 	until  scheduler.Time
+	keeps  pools.Resources
+}
+
+// heldBy returns the nearest max that has no room for the job.
+func (n *naive) heldBy(j *naiveJob) (space, bool) {
+	for _, b := range slices.Backward(j.path) {
+		if s := n.under(b); !j.Slot.Fits(n.free(s)) {
+			return s, true
+		}
+	}
+	return space{}, false
+}
+
+func (n *naive) onSite() reserved {
+	j, site := n.head, n.onNode(n.head.site)
+	r := reserved{site, j, n.clearsAt(j, site), j.Slot}
+	if s, held := n.heldBy(j); held {
+		r.keeps = j.Slot.Min(n.free(s).Add(n.lent(j, s)))
+		if clears := n.clearsAt(j, s); clears != scheduler.Never {
+			r.until = max(r.until, clears)
+		}
+	}
+	return r
 }
 
 // reservations returns those that a task of the job would meet on that node.
 func (n *naive) reservations(j *naiveJob, node string) (all []reserved) {
 	if n.head != nil && n.head.site == node {
-		all = append(all, reserved{n.onNode(node), n.head, n.clearsAt(n.head, n.onNode(node))})
+		all = append(all, n.onSite())
 	}
 	for _, b := range j.path {
 		s, head := n.under(b), n.headOf(b)
 		if s.limit == pools.NoLimit || head == nil || head != n.head && head.Slot.Fits(n.free(s)) {
 			continue
 		}
-		r := reserved{s, head, n.clearsAt(head, s)}
-		if site := head.site; head == n.head && n.free(n.onNode(site)).VCores > 0 && n.clearsAt(head, n.onNode(site)) != scheduler.Never {
-			r.until = max(r.until, n.clearsAt(head, n.onNode(site)))
+		r := reserved{s, head, n.clearsAt(head, s), head.Slot}
+		if head == n.head && n.free(n.onNode(head.site)).VCores > 0 && n.onSite().until != scheduler.Never {
+			r.until = max(r.until, n.onSite().until)
 		}
 		all = append(all, r)
 	}
@@ -195,7 +232,6 @@ func (n *naive) startNext() bool {
 				return true
 			}
 			n.head = head
-			n.chooseSite(head)
 			break
 		}
 		if t.seated && n.resume(t) {
@@ -212,9 +248,10 @@ func (n *naive) place(t *naiveTask, node string) {
 
 func (n *naive) startHead(t *naiveTask) bool {
 	j := t.job
+	n.chooseSite(j)
 	node := cmp.Or(n.bestFit(j.Slot, ""), j.site)
 	if node == "" || !n.evict(n.spaces(j, node), j.Slot, n.taken, func(o *naiveTask) (c preemption.Candidate[*naiveTask], ok bool) {
-		return preemption.Candidate[*naiveTask]{VCores: j.due(o), Mode: pools.Suspend}, j.due(o) > 0 && n.suspendable(o.job)
+		return preemption.Candidate[*naiveTask]{VCores: n.due(j, o), Mode: pools.Suspend}, n.due(j, o) > 0 && n.suspendable(o.job)
 	}) {
 		return false
 	}
@@ -235,15 +272,15 @@ func (n *naive) backfill(t *naiveTask) bool {
 	var lenders []*naiveJob
 	for _, r := range n.reservations(j, node) {
 		idle := n.sum(r.space, func(o *naiveTask) pools.Resources {
-			if r.lender.due(o) > 0 || o.kept == 0 && o.stopping == "" {
+			if n.due(r.lender, o) > 0 || o.kept == 0 && o.stopping == "" {
 				return o.occupied()
 			}
 			return pools.Resources{}
 		})
 		all := idle.Add(r.lender.Slot).Add(j.Slot)
 		switch {
-		case j.Slot.Fits(n.free(r.space).Beyond(r.lender.Slot)):
-		case j.Limit > 0 && r.until != scheduler.Never && n.now.Add(j.Limit) <= r.until:
+		case j.Slot.Fits(n.free(r.space).Beyond(r.keeps)):
+		case j.Limit > 0 && r.until != scheduler.Never && n.now.Add(j.Limit) < r.until:
 		case n.suspendable(j) && all.Memory <= r.limit.Memory && (j.Slot.GPUs == 0 || all.GPUs <= r.limit.GPUs):
 			lenders = append(lenders, r.lender)
 		default:
@@ -275,8 +312,8 @@ func (n *naive) resume(t *naiveTask) bool {
 	}
 	owes := map[*naiveJob]int64{}
 	for _, r := range n.reservations(t.job, t.node) {
-		if borrowed := gain - n.free(r.space).Beyond(r.lender.Slot).VCores; borrowed > 0 && !n.precedes(t.job.owner(), r.lender.owner()) {
-			owes[r.lender] = max(owes[r.lender], borrowed+r.lender.due(t))
+		if borrowed := gain - n.free(r.space).Beyond(r.keeps).VCores; borrowed > 0 && !n.precedes(t.job.owner(), r.lender.owner()) {
+			owes[r.lender] = max(owes[r.lender], borrowed+n.due(r.lender, t))
 		}
 	}
 	t.kept += gain
@@ -394,7 +431,9 @@ func (n *naive) claim() bool {
 func (n *naive) crowded(line []branch) bool {
 	taken := n.taken(n.under(n.root()))
 	if n.head != nil {
-		taken = taken.Add(n.free(n.onNode(n.head.site)).Min(n.head.Slot))
+		if _, held := n.heldBy(n.head); !held {
+			taken = taken.Add(n.free(n.onNode(n.head.site)).Min(n.head.Slot))
+		}
 	}
 	for _, b := range line {
 		if head, free := n.headOf(b), n.free(n.under(b)); head != nil && !head.Slot.Fits(free) {
@@ -409,11 +448,8 @@ func (n *naive) claimFor(starved branch, t *naiveTask) bool {
 	need, gain := j.Slot, j.Slot
 	if t.seated {
 		need = pools.Resources{VCores: t.lacking()}
-		if due := n.fair(starved).VCores; t.kept > 0 {
-			if least := n.min(starved).VCores; min(e[0], e[1]) > n.now && least > 0 {
-				due = min(due, least)
-			}
-			need.VCores = min(need.VCores, due-n.held(starved).VCores)
+		if t.kept > 0 {
+			need.VCores = min(need.VCores, n.fair(starved).VCores-n.held(starved).VCores)
 		}
 		gain = j.Slot.Part(t.kept + need.VCores).Sub(j.Slot.Part(t.kept))
 	}
@@ -442,7 +478,11 @@ func (n *naive) claimFor(starved branch, t *naiveTask) bool {
 func (n *naive) holders(starved branch, gain pools.Resources, peersOnly bool) map[branch]*preemption.Holder {
 	standing := func(b branch) preemption.Standing {
 		gross := n.sum(n.under(b), (*naiveTask).settled)
-		return preemption.Standing{Weight: b.weight(), Held: n.held(b), Gross: gross, Fair: n.fair(b), Min: n.min(b).Min(n.fair(b))}
+		s := preemption.Standing{Weight: b.weight(), Held: n.held(b), Gross: gross, Fair: n.fair(b)}
+		if !b.isUser {
+			s.Min = b.pool.Min(n.cluster)
+		}
+		return s
 	}
 	holders := map[branch]*preemption.Holder{}
 	var descend func(branch)

@@ -64,11 +64,6 @@ func (s *State) rebuild(memories []memory) {
 	for _, j := range jobs {
 		s.enrol(j)
 	}
-	for _, j := range jobs {
-		if len(j.loans) > 0 {
-			s.refreshUp(j.owner) // its borrowers may have come after it
-		}
-	}
 }
 
 func (s *State) sortedJobs() []*job {

@@ -14,7 +14,7 @@ type terms struct {
 	lender   *job
 	spare    pools.Resources // the part of free that is not reserved
 	lendable pools.Resources // what a task that can be suspended may take
-	until    Time            // a task that must end by then may take any of free; Never if none may
+	until    Time            // a task that must end before then may take any of free; Never if none may
 }
 
 // area is where a room is: on a node, or else beneath a queue.
@@ -47,7 +47,7 @@ func (s *State) termsFor(j *job, w area) terms {
 	t.spare = t.free.Beyond(j.Slot)
 
 	// A suspended borrower keeps its memory, so that must fit beside the lender's.
-	_, borrowers := j.lent(w)
+	_, borrowers := j.lent(r)
 	t.lendable = r.limit.Beyond(j.Slot.Add(borrowers).Add(r.frozen)).Min(t.free)
 	t.lendable.VCores = t.free.VCores
 	t.until = s.clearsAt(j, w)
@@ -57,8 +57,8 @@ func (s *State) termsFor(j *job, w area) terms {
 // clearsAt returns by when time limits will have made room for the job in the area, or Never.
 func (s *State) clearsAt(j *job, w area) Time {
 	r := w.room()
-	lent, _ := j.lent(w)
-	short := r.lacks(j.Slot, r.settled()).Beyond(pools.Resources{VCores: lent})
+	lent, _ := j.lent(r)
+	short := r.lacks(j.Slot, r.settled()).Beyond(lent)
 	if short.IsZero() {
 		return s.now
 	}
@@ -79,7 +79,7 @@ func (s *State) agree(c *choice, t terms) bool {
 	switch j := c.job; {
 	case !j.Slot.Fits(t.free):
 		return false
-	case t.lender == nil || j.Slot.Fits(t.spare) || t.until != Never && s.now.Add(j.timeLimit()) <= t.until:
+	case t.lender == nil || j.Slot.Fits(t.spare) || t.until != Never && s.now.Add(j.timeLimit()) < t.until:
 		return true
 	case j.suspendable() && j.Slot.Fits(t.lendable):
 		c.lenders = append(c.lenders, t.lender)
@@ -88,18 +88,30 @@ func (s *State) agree(c *choice, t terms) bool {
 	return false
 }
 
-// reserve keeps room on a node for the head of the line, which fits none; or with nil, for nobody.
+// reserve keeps room on a node for the head of the line, which cannot start; or with nil, for nobody.
 func (s *State) reserve(head *job) {
 	before := s.reserved.node
 	s.reserved = reservation{}
-	if head != nil {
-		if head.site = s.chooseSite(head); head.site != nil {
-			s.reserved = reservation{head.site, s.termsFor(head, area{node: head.site})}
-		}
+	if head != nil && head.site != nil {
+		s.reserved = reservation{head.site, s.siteTerms(head)}
 	}
 	if before != s.reserved.node {
 		s.openClasses(before)
 	}
+}
+
+// siteTerms returns the terms of the node that is reserved for a job. While a max holds the job
+// back, the node keeps only what is left under that max: the rest comes with the exits that it awaits.
+func (s *State) siteTerms(j *job) terms {
+	t := s.termsFor(j, area{node: j.site})
+	if q := j.owner.tightest(j.Slot); q != nil && t.free.VCores > 0 {
+		lent, _ := j.lent(&q.room)
+		t.spare = t.free.Beyond(j.Slot.Min(q.free().Add(lent)))
+		if clears := s.clearsAt(j, area{queue: q}); clears != Never {
+			t.until = max(t.until, clears)
+		}
+	}
+	return t
 }
 
 // sitesWeighed is how many of the emptiest nodes are considered for a reservation.
@@ -118,7 +130,7 @@ func (s *State) chooseSite(j *job) *node {
 		}
 	}
 	if n := j.site; n != nil && !n.Draining && j.Slot.Fits(n.limit) {
-		if lent, _ := j.lent(area{node: n}); lent > 0 {
+		if lent, _ := j.lent(&n.room); !lent.IsZero() {
 			return n
 		}
 		weigh(n)
@@ -151,15 +163,21 @@ func (s *State) underMax(q *queue, o *offer) classSet {
 	t, keep := terms{free: q.free()}, wants|leads
 	var reserves pools.Resources
 	if head := q.head; head != nil && !head.Slot.Fits(t.free) {
-		t, reserves = s.termsFor(head, area{queue: q}), t.free.Min(head.Slot)
-		if lent, _ := head.lent(area{queue: q}); !head.Slot.Fits(t.free.Add(pools.Resources{VCores: lent})) {
-			keep = wants
-		}
-		if keep&leads != 0 {
-			t = terms{free: t.free} // it may come to reserve a node too, on terms that only the search knows
+		// One that may come to reserve a node too does so on terms that only the search knows.
+		if reserves = t.free.Min(head.Slot); !q.needsNode(head) {
+			t, keep = s.termsFor(head, area{queue: q}), wants
 		}
 	}
 	s.reservedUnderMax, q.reserves = s.reservedUnderMax.Sub(q.reserves).Add(reserves), reserves
 	f := s.filterOf(t, o.classes)
 	return f.admits(o) | o.classes&keep
+}
+
+// needsNode reports whether a job that does not fit under q's max must also keep its place in line
+// for a node: borrowers are all that is in its way, or it is wider than all else under that max,
+// whose exits therefore cannot make its room.
+func (q *queue) needsNode(j *job) bool {
+	lent, _ := j.lent(&q.room)
+	short := j.Slot.Beyond(q.free().Add(lent))
+	return short.IsZero() || !short.Min(j.Slot.Beyond(q.taken().Sub(lent))).IsZero()
 }

@@ -122,7 +122,7 @@ func (s *State) Clone() *State {
 		}
 		for _, l := range j.loans {
 			if !l.isOver() {
-				twin.addLoan(c.attempts[l.borrower.ID]).vcores = l.vcores
+				twin.loanTo(c.attempts[l.borrower.ID]).vcores = l.vcores
 			}
 		}
 	}

@@ -25,7 +25,8 @@ func (o *occupancy) taken() pools.Resources { return o.used.Add(o.promised.Beyon
 type room struct {
 	limit pools.Resources
 	occupancy
-	ends calendar[attempt] // the time limits of the attempts in it
+	ends      calendar[attempt] // the time limits of the attempts in it
+	borrowers []*attempt        // those in it that could give vcores back
 }
 
 // free returns what a new task may take.

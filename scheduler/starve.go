@@ -112,7 +112,7 @@ func (s *State) watch() {
 // crowded reports whether enough of the cluster is held or reserved for claims to be made.
 func (s *State) crowded() bool {
 	taken := s.root.taken().Add(s.reservedUnderMax)
-	if r := s.reserved; r.node != nil {
+	if r := s.reserved; r.node != nil && r.lender.owner.tightest(r.lender.Slot) == nil {
 		taken = taken.Add(r.free.Min(r.lender.Slot))
 	}
 	return taken.Min(s.capacity).Dominant(s.capacity) > s.cfg.Preemption.Utilization

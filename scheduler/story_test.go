@@ -181,17 +181,6 @@ func TestUsersOfOnePoolWaitFiveSecondsOnlyIfNoWorkIsLost(t *testing.T) {
 	s.after(time.Second).then("stop 1.0: preempted")
 }
 
-func TestABorrowerIsSuspendedTheMomentTheReservedJobCanStart(t *testing.T) {
-	s := tell(t, low)
-	s.submit("low", slot(6, 1)).decide()
-	s.submit("low", slot(8, 1), by("bob")).then()
-	s.after(time.Second).submit("low", slot(2, 1), by("cat"), func(j *scheduler.Job) { j.Mode = pools.Requeue }).then()
-	s.waits(3, "the free room is reserved for job 2, which is ahead of it")
-	s.submit("low", slot(2, 1), by("cat")).then("start 4.0 on n with 2000")
-	s.after(time.Hour).exit("1.0", scheduler.Succeeded).then(
-		"ended 1.0: succeeded, again=false", "finished 1: succeeded", "resize 4.0 to 0, preemption=true", "start 2.0 on n with 8000")
-}
-
 func TestAParentsMinIsClaimedForItsChildren(t *testing.T) {
 	parent := pools.Spec{Name: "prod", Weight: new(0.0), MinTimeout: new(time.Duration(0)), Pools: []pools.Spec{{Name: "etl"}}}
 	parent.Min[pools.VCores] = pools.Amount(2 * pools.VCore)

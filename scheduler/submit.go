@@ -144,7 +144,7 @@ func (s *State) Cancel(id JobID) error {
 	}
 	j.failed += j.waiting()
 	j.cancelled, j.next, j.returned = true, j.Tasks, nil
-	j.forgive()
+	s.forgive(j)
 	s.book(j, &load{}, true)
 	s.finishIfDone(j)
 	s.epoch++
@@ -170,7 +170,7 @@ func (s *State) Move(id JobID, pool string) error {
 	from := j.owner.parent
 	s.withdraw(j)
 	j.Pool, j.admitted = pool, j.begun
-	j.forgive()
+	s.forgive(j)
 	for _, a := range j.attempts.items {
 		a.Pool = pool
 		a.catchUp(s.now)

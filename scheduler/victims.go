@@ -133,10 +133,9 @@ func (s *State) openForks(w *want) bool {
 }
 
 func (s *State) standing(q *queue, withFair bool) preemption.Standing {
-	st := preemption.Standing{Weight: q.weight, Held: q.held, Gross: q.settled()}
+	st := preemption.Standing{Weight: q.weight, Held: q.held, Gross: q.settled(), Min: q.min}
 	if withFair || !q.min.IsZero() {
 		st.Fair = s.fairShare(q)
-		st.Min = q.min.Min(st.Fair)
 	}
 	return st
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -199,7 +200,7 @@ type escapingWriter struct {
 
 func (w *escapingWriter) Write(p []byte) (int, error) {
 	var out strings.Builder
-	text := append(w.partial, p...)
+	text := slices.Concat(w.partial, p)
 	for utf8.FullRune(text) {
 		r, size := utf8.DecodeRune(text)
 		if r == '\n' || r == '\t' {

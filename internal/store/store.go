@@ -135,13 +135,13 @@ func migrate(c *conn, oldest int) error {
 	case version == len(files):
 		return nil
 	}
-	script := "BEGIN IMMEDIATE;"
+	script := []byte("BEGIN IMMEDIATE;")
 	for _, file := range files[version:] {
 		text, err := migrations.ReadFile(file)
 		if err != nil {
 			return err
 		}
-		script += "\n" + string(text)
+		script = fmt.Appendf(script, "\n%s", text)
 	}
 	return c.Exec(fmt.Sprintf("%s\nPRAGMA user_version = %d; COMMIT", script, len(files)))
 }
