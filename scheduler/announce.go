@@ -1,7 +1,5 @@
 package scheduler
 
-import "github.com/allot/allot/pools"
-
 // announce turns the net change in each attempt into decisions.
 func (s *State) announce() {
 	for _, a := range s.touched {
@@ -60,12 +58,11 @@ func (s *State) announceStart(a *attempt) {
 	s.lastAttempt++
 	a.ID, a.VCores, a.Started, a.Since, a.For = s.lastAttempt, a.kept, s.now, s.now, a.gaveWay
 	a.Task.Attempts++
-	cpu := a.job.owner.pool.CPU
-	a.Burst = cpu == pools.Burst || cpu == "" && a.job.Burst
+	a.Burst = a.job.bursts
 	if a.Slot.GPUs > 0 {
 		a.GPUs = a.node.takeGPUs(a.Slot.GPUs)
 	}
-	s.attempts[a.ID] = a
+	s.attempts.add(a)
 	s.begin(a.job)
 	s.emit(Start, a)
 }

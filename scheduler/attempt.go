@@ -23,8 +23,8 @@ type attempt struct {
 
 	onNode, onJob, promise, dormant, ready place
 
-	short *entry[attempt, plain]  // among its owner's, once it has been short of vcores
-	ends  []entry[attempt, plain] // its time limit: in State.limits, on its node, and under each max
+	short *entry[plain]  // among its owner's, once it has been short of vcores
+	ends  []entry[plain] // its time limit: in State.limits, on its node, and under each max
 }
 
 func (a *attempt) announced() bool { return a.ID != 0 }
@@ -113,6 +113,7 @@ func (s *State) assign(j *job, t task, n *node) *attempt {
 
 // start chooses the job's next task to run on a node.
 func (s *State) start(j *job, n *node) *attempt {
+	j.warm()
 	a := s.assign(j, j.takeTask(0), n)
 	s.occupy(a)
 	s.forgive(j)
@@ -169,11 +170,12 @@ func (s *State) throttle(a *attempt, vcores int64, to *job) {
 // Exit frees the slot of an attempt that has ended. A report of an unknown attempt is ignored.
 func (s *State) Exit(e Exit) {
 	s.freshen()
-	a := s.attempts[e.Attempt]
+	a := s.attempts.get(e.Attempt)
 	if a == nil {
 		return
 	}
 	j, outcome := a.job, e.Outcome
+	a.warm()
 	if a.Stopping != "" && !e.Undisturbed && outcome != Lost {
 		outcome = a.Stopping
 	}
@@ -181,7 +183,7 @@ func (s *State) Exit(e Exit) {
 		s.epoch++
 	}
 	again := j.conclude(a, outcome, e.Code)
-	delete(s.attempts, a.ID)
+	s.attempts.remove(a)
 	a.node.markGPUs(a.GPUs, false)
 	s.release(a, again)
 

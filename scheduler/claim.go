@@ -62,7 +62,7 @@ func (s *State) claim() bool {
 }
 
 // isLarge reports whether there are too many attempts to weigh them all for every claim.
-func (s *State) isLarge() bool { return len(s.attempts) > 4096 }
+func (s *State) isLarge() bool { return s.attempts.size > 4096 }
 
 // A claim that finds no victims is tried again at every event. On a large cluster that would be
 // most of the scheduler's work, so there it rests in between, for longer the more it cost.

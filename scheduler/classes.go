@@ -7,17 +7,16 @@ import (
 	"github.com/allot/allot/pools"
 )
 
-// classSet has a bit for each class of slot, and three for other facts that are summed the same way.
+// classSet has a bit for each class of slot, and two for other facts that are summed the same way.
 // With it, a search for a job that fits some room skips every part of the tree that has none.
 type classSet uint64
 
 const (
-	classCount = 61
+	classCount = 62
 	anySlot    = classSet(1)<<classCount - 1
 
 	resumes = classSet(1) << classCount // a throttled or suspended task may find vcores on its node
-	leads   = resumes << 1              // a job is next in line, with no max in its way
-	wants   = resumes << 2              // some task waits and may run, whether or not it could now
+	wants   = resumes << 1              // some task waits and may run, whether or not it could now
 )
 
 // classes sorts the slots of unfinished jobs into classes. While there are few enough sizes, each

@@ -28,10 +28,7 @@ func (s *State) fill() {
 // startNext gives room to the first task in line that can have it, and reports whether to go on.
 // If the job at the head of the line does not fit, the others go round its reservation.
 func (s *State) startNext() bool {
-	var head *job
-	if leading(&s.root.entry.own) {
-		head = s.root.head
-	}
+	head := s.root.entry.own.head
 	if s.root.entry.own.classes&resumes != 0 {
 		if c := s.firstFit(s.root, filter{free: resumes}); c.made() && (head == nil || c.owner.precedes(head.owner)) {
 			s.resume(c.owner, nil)
@@ -156,7 +153,7 @@ func (s *State) filterOf(t terms, among classSet) filter {
 func (s *State) nodeFilter() filter {
 	waiting := s.root.entry.own.classes & anySlot
 	var fit classSet
-	if n := s.freed; n != nil && n != s.reserved.node && n.byRoom.item != nil {
+	if n := s.freed; n != nil && n != s.reserved.node && n.byRoom.isIn() {
 		fit = s.classes.having(waiting, n.free().Holds)
 	}
 	doubtful := s.open & waiting &^ fit

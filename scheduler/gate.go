@@ -95,8 +95,8 @@ func (s *State) admitParked(pool *queue, user string) {
 	for {
 		var oldest *job
 		for g := range s.gates(pool, user) {
-			if e := g.parked.first(); e != nil && !g.isFull() && (oldest == nil || e.item.ID < oldest.ID) {
-				oldest = e.item
+			if j, _ := g.parked.first(); j != nil && !g.isFull() && (oldest == nil || j.ID < oldest.ID) {
+				oldest = j
 			}
 		}
 		if oldest == nil {

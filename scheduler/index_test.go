@@ -8,10 +8,10 @@ import (
 
 func TestAnIndexFindsWhatAScanWould(t *testing.T) {
 	type item struct {
-		entry entry[item, offer]
+		entry entry[offer]
 	}
 	var x index[item, offer]
-	items, random := make([]item, 300), rand.New(rand.NewPCG(1, 2))
+	items, random := make([]item, 3000), rand.New(rand.NewPCG(1, 2))
 	for step := range uint64(5000) {
 		it := &items[random.IntN(len(items))]
 		own := offer{classes: 1 << random.IntN(40)}
@@ -28,7 +28,7 @@ func TestAnIndexFindsWhatAScanWould(t *testing.T) {
 		has := func(o *offer) bool { return o.classes&class != 0 }
 		var scanned, found, fromLast []key
 		for i := range items {
-			if e := &items[i].entry; e.item != nil && has(&e.own) {
+			if e := &items[i].entry; e.isIn() && has(&e.own) {
 				scanned = append(scanned, e.key)
 			}
 		}

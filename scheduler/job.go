@@ -11,11 +11,12 @@ import (
 // job is an unfinished job. An array is one record, however many tasks it has, until they start.
 type job struct {
 	Job
-	entry entry[job, offer] // in its owner's line, or parked at a gate
-	owner *queue            // nil while it is out of the tree
-	shape *shape
-	offer offer // what it offers while a task waits
-	fifo  bool
+	entry  entry[offer] // in its owner's line, or parked at a gate
+	owner  *queue       // nil while it is out of the tree
+	shape  *shape
+	offer  offer // what it offers while a task waits
+	fifo   bool
+	bursts bool // by its pool's setting, or else its own
 
 	next     int // the first task that has never been tried
 	returned []task
@@ -144,11 +145,12 @@ func (s *State) enrol(j *job) {
 	j.owner = s.poolQueue(j.Pool).userQueue(j.User)
 	j.shape = s.classes.acquire(j.Slot)
 	s.open |= j.shape.bit()
-	j.offer = offer{classes: j.shape.bit() | leads | wants, shortest: j.timeLimit(), oldest: j.ID}
+	j.offer = offer{classes: j.shape.bit() | wants, shortest: j.timeLimit(), oldest: j.ID, head: j}
 	p := j.owner.pool
 	if j.fifo = p.Policy == pools.FIFO; s.cfg.Preemption.Enabled && p.Preemptible && j.mode().Suspends() {
 		j.offer.suspendable = j.shape.bit()
 	}
+	j.bursts = p.CPU == pools.Burst || p.CPU == "" && j.Burst
 	j.stranded = !j.Slot.Fits(j.owner.ceiling) || !s.fitsSomeNode(j.Slot)
 	for q := j.owner.parent; q != nil; q = q.parent {
 		q.stretch(j.Slot, s.capacity, 1)

@@ -21,7 +21,7 @@ func (s *State) trackLimit(a *attempt) {
 		return
 	}
 	if rooms := 2 + a.job.owner.maxes; len(a.ends) < rooms {
-		a.ends = make([]entry[attempt, plain], rooms)
+		a.ends = make([]entry[plain], rooms)
 	}
 	at := a.deadline(s.now)
 	s.limits.date(&a.ends[0], a, at)

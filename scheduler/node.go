@@ -12,7 +12,7 @@ type node struct {
 	counted, planned uint64
 	short            pools.Resources
 
-	byRoom entry[node, nodeRoom]
+	byRoom entry[nodeRoom]
 	Node
 	seq      uint64
 	attempts roster[attempt]
@@ -20,14 +20,18 @@ type node struct {
 	busyGPUs map[string]bool
 	emptying place
 	outlook  prospects
-	bySize   entry[node, nodeRoom]
+	bySize   entry[nodeRoom]
 }
 
 // nodeRoom is the most that any one of some nodes has.
 type nodeRoom struct{ free, capacity pools.Resources }
 
-func (a nodeRoom) with(b nodeRoom) nodeRoom {
-	return nodeRoom{a.free.Max(b.free), a.capacity.Max(b.capacity)}
+func (nodeRoom) of(rows []row[nodeRoom]) nodeRoom {
+	var free, capacity pools.Resources
+	for i := range rows {
+		free, capacity = free.Max(rows[i].sum.free), capacity.Max(rows[i].sum.capacity)
+	}
+	return nodeRoom{free, capacity}
 }
 
 // SetNode adds a node, or changes the one of that name. One that shrinks or drains stops nothing.

@@ -13,8 +13,8 @@ import (
 // FIFO pool belong to one user with no name.
 type queue struct {
 	parent *queue
-	entry  entry[queue, offer] // in the parent's order, while it has any task
-	head   *job                // next in line beneath it, of those that no deeper max holds back
+	entry  entry[offer] // in the parent's order, while it has any task
+	head   *job         // next in line beneath it, of those that no deeper max holds back
 	weight float64
 	isUser bool
 	capped bool // it has a max
@@ -58,18 +58,27 @@ type offer struct {
 	shortest    time.Duration // time limit
 	oldest      JobID
 	peak        pools.Rank // the highest of the queues', counting what suspended tasks keep
+	head        *job       // the first in line that no max holds back
 }
 
 var noOffer = offer{shortest: pools.Forever, oldest: math.MaxUint64}
 
-func (a offer) with(b offer) offer {
-	return offer{
-		a.classes | b.classes, a.suspendable | b.suspendable,
-		min(a.shortest, b.shortest), min(a.oldest, b.oldest), max(a.peak, b.peak),
+func (offer) of(rows []row[offer]) offer {
+	var classes, suspendable classSet
+	var peak pools.Rank
+	var head *job
+	shortest, oldest := noOffer.shortest, noOffer.oldest
+	for i := len(rows) - 1; i >= 0; i-- {
+		o := &rows[i].sum
+		classes, suspendable = classes|o.classes, suspendable|o.suspendable
+		shortest, oldest, peak = min(shortest, o.shortest), min(oldest, o.oldest), max(peak, o.peak)
+		if o.head != nil {
+			head = o.head
+		}
 	}
+	return offer{classes, suspendable, shortest, oldest, peak, head}
 }
 
-func leading(o *offer) bool { return o.classes&leads != 0 }
 func wanting(o *offer) bool { return o.classes&wants != 0 }
 
 // poolQueue returns the queue of the pool with that full name, which it creates if need be.
@@ -167,8 +176,8 @@ func (s *State) refreshUp(q *queue) {
 // refresh works out, from q's books and its children, what it offers and where it stands in line.
 func (s *State) refresh(q *queue) {
 	o := q.gather()
-	if q.capped {
-		o.classes = s.underMax(q, &o)
+	if q.head = o.head; q.capped {
+		s.cutToMax(q, &o)
 	}
 	q.rebid()
 	s.notice(q)
@@ -188,21 +197,17 @@ func (s *State) refresh(q *queue) {
 	}
 }
 
-// gather sums the offers beneath q, and finds its head.
+// gather sums the offers beneath q.
 func (q *queue) gather() offer {
 	o := noOffer
-	q.head = nil
 	if all, some := q.jobs.total(); some {
-		o, q.head = all, q.jobs.first().item
+		o = all
 	} else if all, some := q.children.total(); some {
 		o = all
-		if child := q.children.find(leading, always); child != nil {
-			q.head = child.head
-		}
 	}
-	if first := q.short.first(); first != nil {
+	if first, _ := q.short.first(); first != nil {
 		o.classes |= wants
-		o.oldest = min(o.oldest, first.item.Job)
+		o.oldest = min(o.oldest, first.Job)
 	}
 	if len(q.ready.items) > 0 {
 		o.classes |= resumes

@@ -139,7 +139,7 @@ func (s *State) chooseSite(j *job) *node {
 	large := func(r *nodeRoom) bool { return j.Slot.Fits(r.capacity) }
 	enough := func(n *node) bool { weigh(n); left--; return left == 0 }
 	if s.byRoom.findLast(large, enough) == nil {
-		s.bySize.find(large, func(n *node) bool { return n.byRoom.item == nil && enough(n) })
+		s.bySize.find(large, func(n *node) bool { return !n.byRoom.isIn() && enough(n) })
 	}
 	return site
 }
@@ -158,19 +158,19 @@ func (s *State) maxTerms(q *queue) terms {
 	return t
 }
 
-// underMax returns what q can offer of o, given its max.
-func (s *State) underMax(q *queue, o *offer) classSet {
-	t, keep := terms{free: q.free()}, wants|leads
+// cutToMax leaves in o what q can offer, given its max.
+func (s *State) cutToMax(q *queue, o *offer) {
+	t := terms{free: q.free()}
 	var reserves pools.Resources
 	if head := q.head; head != nil && !head.Slot.Fits(t.free) {
 		// One that may come to reserve a node too does so on terms that only the search knows.
 		if reserves = t.free.Min(head.Slot); !q.needsNode(head) {
-			t, keep = s.termsFor(head, area{queue: q}), wants
+			t, o.head = s.termsFor(head, area{queue: q}), nil
 		}
 	}
 	s.reservedUnderMax, q.reserves = s.reservedUnderMax.Sub(q.reserves).Add(reserves), reserves
 	f := s.filterOf(t, o.classes)
-	return f.admits(o) | o.classes&keep
+	o.classes = f.admits(o) | o.classes&wants
 }
 
 // needsNode reports whether a job that does not fit under q's max must also keep its place in line

@@ -74,7 +74,8 @@ func (s *State) Restore(spec Job, p Progress, live []Attempt) error {
 		a := s.assign(j, task{}, s.nodes[record.Node])
 		a.Attempt, a.seated, a.kept, a.stopping, a.gaveWay = record, true, record.VCores, record.Stopping, record.For
 		a.node.markGPUs(a.GPUs, true)
-		s.attempts[a.ID], s.lastAttempt, s.now = a, max(s.lastAttempt, a.ID), max(s.now, a.Since)
+		s.attempts.add(a)
+		s.lastAttempt, s.now = max(s.lastAttempt, a.ID), max(s.now, a.Since)
 	}
 	j.admitted = j.begun
 	s.jobs[j.ID], s.stale = j, true
@@ -122,15 +123,15 @@ func (s *State) Clone() *State {
 		}
 		for _, l := range j.loans {
 			if !l.isOver() {
-				twin.loanTo(c.attempts[l.borrower.ID]).vcores = l.vcores
+				twin.loanTo(c.attempts.get(l.borrower.ID)).vcores = l.vcores
 			}
 		}
 	}
-	for id, a := range s.attempts {
+	s.attempts.each(func(a *attempt) {
 		if a.claimed == s.epoch {
-			c.attempts[id].claimed = c.epoch
+			c.attempts.get(a.ID).claimed = c.epoch
 		}
-	}
+	})
 	c.rebuild(s.memories())
 	return c
 }

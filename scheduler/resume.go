@@ -10,7 +10,7 @@ func (s *State) trackShort(a *attempt) {
 	owner := a.job.owner
 	if a.lacking() > 0 {
 		if a.short == nil {
-			a.short = &entry[attempt, plain]{}
+			a.short = &entry[plain]{}
 		}
 		owner.short.set(a.short, a, key{a: uint64(a.Job), b: uint64(a.Task.Index)}, plain{})
 		a.node.dormant.keep(a, &a.dormant, a.ready == 0)

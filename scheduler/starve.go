@@ -13,7 +13,7 @@ type hunger struct {
 
 	changed  bool     // since it was last judged
 	unjudged []*queue // its children that have
-	alarm    *entry[queue, plain]
+	alarm    *entry[plain]
 	claimant place
 
 	restsUntil Time
@@ -94,7 +94,7 @@ func (s *State) rearm(q *queue) {
 		}
 	}
 	if q.alarm == nil {
-		q.alarm = &entry[queue, plain]{}
+		q.alarm = &entry[plain]{}
 	}
 	s.alarms.date(q.alarm, q, next)
 }

@@ -20,7 +20,7 @@ type State struct {
 	now Time
 
 	jobs        map[JobID]*job
-	attempts    map[AttemptID]*attempt // those that have been announced
+	attempts    register
 	lastAttempt AttemptID
 	choices     uint64 // attempts chosen, be they announced or taken back
 	classes     classes
@@ -70,7 +70,7 @@ func New(cfg Config, now Time, lastAttempt AttemptID) *State {
 		now:         now,
 		lastAttempt: lastAttempt,
 		jobs:        map[JobID]*job{},
-		attempts:    map[AttemptID]*attempt{},
+		attempts:    newRegister(4),
 		classes:     classes{bySlot: map[pools.Resources]*shape{}},
 		nodes:       map[string]*node{},
 		sizes:       map[pools.Resources]int{},

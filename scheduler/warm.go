@@ -1,0 +1,37 @@
+package scheduler
+
+import "unsafe"
+
+// On a large cluster most of an event's time is spent waiting for memory. These ask for the records
+// that it is about to change, so that they come together instead of in turn. They alter nothing.
+
+func (a *attempt) warm() {
+	warm(a.node)
+	a.job.warm()
+	a.node.attempts.warm()
+}
+
+func (j *job) warm() {
+	warm(j)
+	warm(j.owner)
+	j.attempts.warm()
+	warm(j.owner.parent)
+	j.owner.jobs.warm()
+	j.owner.parent.children.warm()
+}
+
+func (r *roster[T]) warm() {
+	if last := len(r.items) - 1; last >= 0 {
+		warm(&r.items[last])
+		warm(&r.places[last])
+	}
+}
+
+func (x *index[T, S]) warm() {
+	const few = 6
+	if rows := x.root.rows; len(rows) > 0 {
+		prefetch(unsafe.Pointer(&rows[0]), uintptr(min(len(rows), few))*unsafe.Sizeof(rows[0]))
+	}
+}
+
+func warm[T any](record *T) { prefetch(unsafe.Pointer(record), unsafe.Sizeof(*record)) }
