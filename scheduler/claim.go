@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"slices"
-	"time"
 
 	"github.com/allot/allot/pools"
 )
@@ -45,49 +44,31 @@ func (s *State) claim() bool {
 		}
 		return 1
 	})
-	v.effort = 0
+	round := 0
 	for _, q := range v.claimants {
-		before := v.effort
-		for _, w := range s.wants(q) {
-			if n := s.findVictims(&w); n != nil {
-				s.grant(&w, n)
-				return true
-			}
+		s.beginSearch()
+		granted := s.claimFor(q)
+		if s.spend(v.effort); granted {
+			return true
 		}
-		if s.isLarge() || v.effort > tiring {
-			s.rest(q, v.effort-before)
+		if round += v.effort; s.isLarge() || round > tiring {
+			s.rest(q, v.effort)
 		}
 	}
 	return false
 }
 
-// isLarge reports whether there are too many attempts to weigh them all for every claim.
-func (s *State) isLarge() bool { return s.attempts.size > 4096 }
-
-// A claim that finds no victims is tried again at every event. On a large cluster that would be
-// most of the scheduler's work, so there it rests in between, for longer the more it cost.
-const (
-	tiring        = 1 << 15 // tasks looked at in one round, on a cluster of any size
-	restPerEffort = 50 * time.Millisecond
-	shortestRest  = time.Second
-	longestRest   = 30 * time.Second
-)
-
-func (s *State) rest(q *queue, effort int) {
-	if q.restedIn != s.epoch { // or else nothing has happened, and waking again would be for nothing
-		q.restedIn, q.restsUntil = s.epoch, s.now.Add(min(shortestRest+time.Duration(effort)*restPerEffort, longestRest))
-		s.rearm(q)
-	}
-}
-
-// endRest lets a new task claim at once, whatever came of its queues' earlier ones.
-func (s *State) endRest(owner *queue) {
-	for q := owner; q != nil; q = q.parent {
-		if q.restsUntil > s.now {
-			q.restsUntil = s.now
-			s.rearm(q)
+func (s *State) claimFor(starved *queue) bool {
+	for _, w := range s.wants(starved) {
+		if n := s.findVictims(&w); n != nil {
+			s.grant(&w, n)
+			return true
+		}
+		if s.search.givesUp() {
+			break
 		}
 	}
+	return false
 }
 
 // wants lists the claims that a starved queue could make, in order.

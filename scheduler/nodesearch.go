@@ -28,9 +28,9 @@ func (ns *nodeSearch) run() *node {
 			ns.try(a.node)
 		}
 		ns.spend(1)
-		return ns.spent >= tasksWeighed || ns.planner.Unbeaten(branch.rank)
+		return ns.spent >= tasksWeighed || ns.search.givesUp() || ns.planner.Unbeaten(branch.rank)
 	})
-	if ns.spent < tasksWeighed {
+	if ns.spent < tasksWeighed || ns.search.hurried {
 		return ns.best
 	}
 	for _, n := range ns.nodeList {

@@ -13,6 +13,7 @@ const tasksWeighed = 1024
 type victimSearch struct {
 	stamp     uint64
 	effort    int // queues and tasks looked at so far
+	hurried   bool
 	claimants []*queue
 	wants     []want
 
@@ -208,7 +209,7 @@ func (s *State) planUnderMax() bool {
 			return true
 		}
 		s.consider(a)
-		return len(v.candidates) >= tasksWeighed && s.isLarge()
+		return len(v.candidates) >= tasksWeighed && s.isLarge() || v.givesUp()
 	})
 	return s.planner.Plan(v.short, v.candidates)
 }
