@@ -16,6 +16,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 )
 
@@ -33,6 +34,7 @@ type Client struct {
 	local     bool
 	sockets   *sockets // nil over TCP
 	transport *http.Transport
+	answered  atomic.Bool // a server has, at least once
 }
 
 // Close releases idle connections.
@@ -85,6 +87,7 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 	if err != nil {
 		return nil, linkError(ctx, err)
 	}
+	c.answered.Store(true)
 	if resp.StatusCode >= http.StatusMultipleChoices {
 		defer resp.Body.Close()
 		return nil, refusal(resp)
@@ -120,8 +123,8 @@ const (
 	resubmitFor = 30 * time.Second
 )
 
-// persist calls try until it ends for any reason but the loss of the server. A server that is not
-// there the first time is an error; after that, it is waited for, for patience if that is not 0.
+// persist calls try until it ends for any reason but the loss of the server. A server that has never
+// been there is an error; otherwise it is waited for, for patience if that is not 0.
 // try calls reached once the server has answered.
 func (c *Client) persist(ctx context.Context, patience time.Duration, try func(reached func()) error) error {
 	var lostAt time.Time
@@ -134,7 +137,7 @@ func (c *Client) persist(ctx context.Context, patience time.Duration, try func(r
 	}
 	for first := true; ; first = false {
 		err := try(reached)
-		if !Transient(err) || first && errors.Is(err, ErrNoServer) {
+		if !Transient(err) || first && !c.answered.Load() && errors.Is(err, ErrNoServer) {
 			return err
 		}
 		if lostAt.IsZero() {

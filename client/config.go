@@ -2,8 +2,12 @@ package client
 
 import (
 	"context"
+	"fmt"
 	"net/http"
+	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -15,6 +19,26 @@ type ConfigVersion struct {
 	Source  string    `json:"source"`         // default, file, apply, rollback, pool_set or pool_remove
 	File    string    `json:"file,omitempty"` // for file and apply: its name
 	Summary string    `json:"summary"`        // of what changed, in one line
+}
+
+// Stamp is the comment by which a file remembers the version that it was edited from. The time
+// tells that from the version of the same number on another server.
+func (v ConfigVersion) Stamp() string {
+	return fmt.Sprintf("# Based on version %d of %s; by this line a stale edit is refused.",
+		v.Version, v.Time.UTC().Format("2006-01-02T15:04:05.000Z"))
+}
+
+// BaseOf returns the version that a file was edited from, or 0 if it does not say. Versions since
+// then that came from this same file are part of the edit, so a file can be applied again and again.
+func BaseOf(history []ConfigVersion, file, text string) int64 {
+	i := slices.IndexFunc(history, func(v ConfigVersion) bool { return strings.Contains(text, v.Stamp()) })
+	if i < 0 {
+		return 0
+	}
+	for filepath.IsAbs(file) && i+1 < len(history) && history[i+1].File == file {
+		i++
+	}
+	return history[i].Version
 }
 
 // Config is one version of the configuration.

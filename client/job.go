@@ -55,6 +55,10 @@ type Submission struct {
 	MergeOutput bool `json:"merge_output,omitempty"` // in a run, stderr travels with stdout, in order
 }
 
+// NoDirectory is the Dir of a job whose owner stands in a directory that they may not enter, as
+// after sudo -u. The job then starts in such a one too, so that its relative paths lead nowhere.
+const NoDirectory = "/dev/null"
+
 // Range is the values that ALLOT_TASK_INDEX takes in an array, both ends included.
 type Range struct {
 	First int64 `json:"first"`

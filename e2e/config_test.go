@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/internal/testenv"
@@ -73,6 +74,9 @@ func TestARemovedPoolDrains(t *testing.T) {
 
 	s.kill()
 	s.boot()
+	expectEqual(t, "whether it drains after a restart", s.pool("root.medium").Draining, true)
+	expectEqual(t, "its weight", s.pool("root.medium").Weight, 10)
+	s.allot("submit", "-q", "medium", "true").exits(1, "has been removed")
 	s.write("release", "")
 	s.ok("wait", running, waiting)
 	expectText(t, s.ok("usage", "--by", "pool"), "root.medium")
@@ -102,6 +106,54 @@ func TestABadFileLeavesTheLastGoodOneInForce(t *testing.T) {
 	expectEqual(t, "the warnings", s.allot("config", "show").exits(0).stderr, "")
 	s.ok("pool", "set", "low", "weight=6")
 	s.allot("config", "show").exits(0, "differs")
+}
+
+func TestASignalOrARestartConfirmsNothing(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t)
+	const whole = "pools:\n  low: {submit: everyone}\n  high:\n    weight: 16\n"
+	s := sh.serve("--config", sh.write("allot.yaml", whole))
+	refused := func(text, complaint string) {
+		t.Helper()
+		versions := len(s.history())
+		s.write("allot.yaml", text)
+		s.process.signal(syscall.SIGHUP)
+		testenv.Eventually(t, "the server complains", func() bool { return strings.Contains(s.process.stderr.String(), complaint) })
+		s.kill()
+		s.boot()
+		s.allot("config", "show").exits(0, complaint)
+		expectEqual(t, "the number of versions", len(s.history()), versions)
+	}
+	refused(whole[:strings.Index(whole, "  high")], "does not declare root.high")
+	refused(strings.TrimSuffix(whole, "6\n"), "allot.yaml:4: the file stops short")
+
+	s.write("allot.yaml", whole)
+	shown := s.ok("config", "show") + "\n"
+	s.ok("pool", "set", "extra", "submit=everyone")
+	expectText(t, s.ok("doctor"), "differs")
+	refused(strings.Replace(shown, "weight: 16", "weight: 17", 1), "was edited from version 1")
+}
+
+func TestAChangeWarnsOfJobsThatItStrands(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	s.submit("-q medium --vcores 2", until("never"))
+	waiting := s.submit("-q medium --vcores 2", "true")
+	s.allot("pool", "set", "medium", "max.vcores=1", "--dry-run").exits(0, "job "+waiting+" of", "cannot start")
+}
+
+func TestAJobThatFitsAScheduledSetWaitsForIt(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t)
+	now := time.Now().UTC()
+	s := sh.serve("--config", sh.write("allot.yaml", fmt.Sprintf(`
+pools: {low: {submit: everyone}}
+schedule:
+  time_zone: UTC
+  sets: {busy: {pools: {low: {max: {vcores: 1}}}}}
+  switches: [{at: "%s", set: busy}, {at: "%s", set: base}]
+`, now.Add(-time.Hour).Format("15:04"), now.Add(time.Hour).Format("15:04"))))
+	expectText(t, s.ok("why", s.submit("--vcores 2", "true")), "waiting", "is now only 1 vcore")
 }
 
 func TestYARNsFileWorksImportedOrAsItIs(t *testing.T) {

@@ -23,6 +23,8 @@ func TestJobsAreUndisturbedWhenTheServerStops(t *testing.T) {
 			first, second := s.awaitFile("pid1"), s.awaitFile("pid2")
 			follower := s.start("allot", "logs", "-f", endsLater)
 			follower.await("before")
+			waiter := s.start("allot", "submit", "--wait", "true")
+			waiter.await("4")
 
 			s.process.signal(sig)
 			s.process.wait()
@@ -37,6 +39,7 @@ func TestJobsAreUndisturbedWhenTheServerStops(t *testing.T) {
 			s.allot("wait", endsMeanwhile).exits(7)
 			s.allot("wait", endsLater).exits(0)
 			s.allot("wait", waiting).exits(3)
+			waiter.wait().exits(0)
 			expectEqual(t, "the first's output", s.ok("logs", endsMeanwhile), "meanwhile")
 			expectEqual(t, "the second's output", follower.wait().exits(0).stdout, "before\nafter\n")
 			expectEqual(t, "their processes", s.read("pid1")+s.read("pid2"), first+"\n"+second+"\n")
@@ -95,4 +98,19 @@ func TestShutdownCancelsJobsAndKeepsTheHistory(t *testing.T) {
 	expectEqual(t, "whether the job lives", isAlive(pid), false)
 	s.boot()
 	expectEqual(t, "the state", s.job(batch).State, client.Cancelled)
+}
+
+func TestOutputIsNotShownToAnotherAfterTheStoreIsPutBack(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	s.shutdown()
+	s.sh("cp " + s.stateDir + "/private/allot.db backup").exits(0)
+	s.boot()
+	s.submit("--wait", "echo secret")
+	s.shutdown()
+	s.sh("cp backup " + s.stateDir + "/private/allot.db").exits(0)
+	s.boot()
+	id := s.submit("", "echo >begun; "+until("never"))
+	s.awaitFile("begun")
+	expectEqual(t, "the output", s.ok("logs", id), "")
 }

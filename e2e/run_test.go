@@ -181,3 +181,13 @@ func TestAnotherUsersOutputCannotDriveATerminal(t *testing.T) {
 	}
 	expectEqual(t, "the output in a pipe", s.ok("logs", "1"), "\x1b[2Jtext")
 }
+
+func TestAJobKeepsTheGroupAndTheClosedDirectoryOfItsShell(t *testing.T) {
+	t.Parallel()
+	users := realUsers(t)
+	s := serve(t)
+	s.dir = newDir(t, person{}, 0o700)
+	as := testenv.Program(t, "setpriv") + " --reuid " + users.medium.name + " --regid medium --init-groups "
+	got := s.sh(as + `allot run -- sh -c 'id -gn; ls . || ls .. || touch file || echo closed'`).exits(0)
+	expectEqual(t, "the output", got.stdout, "medium\nclosed\n")
+}

@@ -174,3 +174,15 @@ func TestWhyGivesTheLimitAndWhatWouldHelp(t *testing.T) {
 	}
 	expectText(t, s.ok("submit", "--dry-run", "--vcores", "2", "true"), "Would wait")
 }
+
+func TestWhyNamesWhoIsAheadAtAJobLimitAndAJobThatIsStopping(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	s.ok("pool", "set", "low", "max_running_jobs=1")
+	first := s.submit("--time 1s", "trap 'echo >told' TERM; "+until("end"))
+	second, third := s.submit("", "true"), s.submit("", "true")
+	s.awaitFile("told")
+	expectText(t, s.ok("why", third), "limit of 1", "job "+second)
+	expectText(t, s.ok("why", first), "reached its time limit and is stopping")
+	s.write("end", "")
+}

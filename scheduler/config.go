@@ -11,6 +11,7 @@ import (
 // Config is the policy in force. It is never changed once handed over, so it is safe to share.
 type Config struct {
 	Pools      *pools.Tree
+	Scheduled  []*pools.Tree // that come into force at times: a job that fits one of them waits for it
 	Placement  []placement.Rule
 	Admins     acl.List
 	Preemption Preemption

@@ -20,6 +20,13 @@ func (s *State) draining(q *queue) bool {
 	return q.pool.Declared && s.cfg.Pools.Find(q.pool.Name) == nil
 }
 
+// IsDraining reports whether the pool with that full name has been removed, and still has jobs.
+func (s *State) IsDraining(pool string) bool {
+	s.freshen()
+	q := s.queues[pool]
+	return q != nil && s.draining(q)
+}
+
 // negligible is the recent usage below which an idle user or undeclared pool is forgotten.
 const negligible = 1e-9
 
@@ -85,12 +92,7 @@ func (s *State) memories() (all []memory) {
 			all = append(all, m)
 		}
 	})
-	for _, u := range s.restored {
-		if s.cfg.Pools.Find(u.Pool) != nil {
-			all = append(all, memory{Usage: u, isUser: u.User != "", underShare: Never, underMin: Never})
-		}
-	}
-	return all
+	return append(all, s.restored...)
 }
 
 func (s *State) recollect(m memory) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/allot/allot/pools"
 )
 
 // Progress returns how far an unfinished job has come.
@@ -98,9 +100,19 @@ func (s *State) RestoreUsage(all []Usage, asOf Time) {
 	faded := doubling(max(s.now.Sub(asOf), 0))
 	for _, u := range all {
 		u.Recent /= faded
-		s.restored = append(s.restored, u)
+		if s.cfg.Pools.Find(u.Pool) != nil {
+			s.restored = append(s.restored, memory{Usage: u, isUser: u.User != "", underShare: Never, underMin: Never})
+		}
 	}
 	s.stale = true
+}
+
+// RestorePool takes back the settings of a pool that was removed while it had jobs.
+func (s *State) RestorePool(p *pools.Pool) {
+	if s.cfg.Pools.Find(p.Name) == nil {
+		s.RestorePool(p.Parent)
+		s.restored, s.stale = append(s.restored, memory{Usage: Usage{Pool: p.Name}, retired: p, underShare: Never, underMin: Never}), true
+	}
 }
 
 // Clone returns an independent copy, for trying out what would happen. Call it after Decide.

@@ -41,7 +41,7 @@ type State struct {
 	root      *queue
 	queues    map[string]*queue
 	userGates map[string]*gate
-	restored  []Usage
+	restored  []memory
 	decay     decay
 	watchful  bool // some queue could ever make a claim
 

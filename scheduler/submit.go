@@ -82,10 +82,17 @@ func (s *State) checkNodes(slot pools.Resources) error {
 		return nil
 	}
 	if r, over := slot.Exceeds(s.largestNode()); over {
-		return fmt.Errorf("%w: it needs %s but the largest node has %s; ask for less with --%s",
-			ErrNeverFits, r.Format(slot.Of(r)), r.Format(s.largestNode().Of(r)), r)
+		return fmt.Errorf("%w: it needs %s but the largest node has %s; %s",
+			ErrNeverFits, r.Format(slot.Of(r)), r.Format(s.largestNode().Of(r)), askForLess(slot, r))
 	}
 	return fmt.Errorf("%w: no one node has all of %s; ask for less of one of them", ErrNeverFits, slot)
+}
+
+func askForLess(slot pools.Resources, r pools.Resource) string {
+	if r == pools.Memory && slot.Memory == DefaultSlot(pools.Resources{VCores: slot.VCores}).Memory {
+		return "ask for less with --memory (the default is 1 GiB for each vcore)"
+	}
+	return "ask for less with --" + r.String()
 }
 
 // largestNode returns the most that any node has of each resource.
@@ -96,6 +103,11 @@ func (s *State) largestNode() (largest pools.Resources) {
 	return largest
 }
 
+// couldHold reports whether every max from the pool up has room for the slot, when it is empty.
+func (s *State) couldHold(p *pools.Pool, slot pools.Resources) bool {
+	return p == nil || slot.Fits(ceilingOf(p, s.capacity)) && s.couldHold(p.Parent, slot)
+}
+
 // checkPool reports what keeps a job out of a pool, be it new or in another pool so far.
 func (s *State) checkPool(j *job, name string) error {
 	var settled pools.Resources
@@ -103,10 +115,11 @@ func (s *State) checkPool(j *job, name string) error {
 		l := a.load()
 		settled = settled.Add(l.taken())
 	}
+	fitsAtTimes := slices.ContainsFunc(s.cfg.Scheduled, func(t *pools.Tree) bool { return s.couldHold(t.Resolve(name), j.Slot) })
 	for p := s.cfg.Pools.Resolve(name); p != nil; p = p.Parent {
-		if r, over := j.Slot.Exceeds(ceilingOf(p, s.capacity)); over {
-			return fmt.Errorf("%w: it needs %s but pool %q has a max of %s; ask for less with --%s, or use another pool",
-				ErrNeverFits, r.Format(j.Slot.Of(r)), p.Name, r.Format(p.Max(s.capacity).Of(r)), r)
+		if r, over := j.Slot.Exceeds(ceilingOf(p, s.capacity)); over && !fitsAtTimes {
+			return fmt.Errorf("%w: it needs %s but pool %q has a max of %s; %s, or use another pool",
+				ErrNeverFits, r.Format(j.Slot.Of(r)), p.Name, r.Format(p.Max(s.capacity).Of(r)), askForLess(j.Slot, r))
 		}
 		target := room{limit: p.Max(s.capacity)}
 		g := gate{limits: p.Spec.Jobs}

@@ -42,6 +42,17 @@ func (s *State) Reason(id JobID) Wait {
 func (s *State) Why(id JobID) Wait {
 	w := s.Reason(id)
 	j := s.jobs[id]
+	countAhead := func(other *job) bool {
+		if other != j {
+			if w.AheadJobs++; len(w.Ahead) < aheadNamed {
+				w.Ahead = append(w.Ahead, other.ID)
+			}
+		}
+		return other == j
+	}
+	if w.Code == PoolJobLimit || w.Code == UserJobLimit {
+		j.parkedAt.parked.find(always, countAhead)
+	}
 	if w.Code == NotWaiting || !j.mayRun() {
 		return w
 	}
@@ -58,14 +69,7 @@ func (s *State) Why(id JobID) Wait {
 	if w.Code == GaveWay || w.Code == Evicting {
 		return w
 	}
-	s.root.firstInLine(func(other *job) bool {
-		if other != j {
-			if w.AheadJobs++; len(w.Ahead) < aheadNamed {
-				w.Ahead = append(w.Ahead, other.ID)
-			}
-		}
-		return other == j
-	})
+	s.root.firstInLine(countAhead)
 	w.StartsNow = s.startsNow(j)
 	return w
 }

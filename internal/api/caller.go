@@ -29,9 +29,12 @@ type caller struct {
 }
 
 func (a *api) authenticate(r *http.Request, age identity.Age) (caller, error) {
-	uid, onSocket := peerOf(r)
+	var uid uint32
 	var bearer store.Token
-	if !onSocket {
+	peer, onSocket := peerOf(r)
+	if onSocket {
+		uid = peer.Uid
+	} else {
 		var err error
 		if bearer, err = a.checkToken(r); err != nil {
 			return caller{}, err
@@ -50,6 +53,9 @@ func (a *api) authenticate(r *http.Request, age identity.Age) (caller, error) {
 		return caller{}, forbidden("uid %d has no account, so it has no groups to be judged by; add one with useradd", uid)
 	case err != nil:
 		return caller{}, err
+	}
+	if onSocket && slices.Contains(account.GIDs, peer.Gid) {
+		account.GID = peer.Gid // as chosen with newgrp
 	}
 	c := a.identify(account)
 	c.byToken = !onSocket

@@ -4,6 +4,7 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -68,7 +69,7 @@ func (a *api) status(c *call) error {
 		Version: a.options.Version, PID: os.Getpid(), User: a.self.Name, MultiUser: a.multiUser(),
 		StateDir: a.dir.Path, URL: a.doors.url(), Started: a.started.UTC(),
 		Capacity: view.Resources(capacity), Allocated: view.Resources(allocated),
-		ConfigVersion: a.server.Config().Record.Version, ConfigFile: a.server.ConfigFile(), Warnings: a.warnings(nodes),
+		ConfigVersion: a.server.Config().Record.Version, ConfigFile: a.server.ConfigFile(c.context()), Warnings: a.warnings(nodes),
 	})
 }
 
@@ -106,7 +107,7 @@ func (a *api) shutdown(c *call) error {
 }
 
 // greet prints the start-up text, in one write.
-func (a *api) greet(to io.Writer) {
+func (a *api) greet(ctx context.Context, to io.Writer) {
 	nodes, errNodes := a.server.Nodes()
 	standing, errPools := a.server.Pools()
 	if errNodes != nil || errPools != nil { // it has stopped already, and Serve says why
@@ -145,7 +146,7 @@ func (a *api) greet(to io.Writer) {
 	_ = table.Flush() // into memory
 
 	warnings := a.warnings(nodes)
-	if file := a.server.ConfigFile(); file != nil && file.Differs {
+	if file := a.server.ConfigFile(ctx); file != nil && file.Differs {
 		warnings = append(warnings, fmt.Sprintf("version %d stays in force, and differs from the file: %s", live.Version,
 			cmp.Or(file.Error, "it has not changed since; to go back to it, run `allot config apply "+file.Path+"`")))
 	}

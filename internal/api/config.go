@@ -18,12 +18,6 @@ import (
 	"github.com/allot/allot/placement"
 )
 
-func showVersion(v store.Config) client.ConfigVersion {
-	return client.ConfigVersion{
-		Version: v.Version, Time: server.Date(v.Applied), User: v.User, Source: string(v.Source), File: v.File, Summary: v.Summary,
-	}
-}
-
 func (a *api) showConfig(c *call) error {
 	nodes, err := a.server.Nodes()
 	if err != nil {
@@ -32,8 +26,8 @@ func (a *api) showConfig(c *call) error {
 	capacity, _ := totals(nodes)
 	live, now := a.server.Config(), server.Date(a.server.Now())
 	shown := client.Config{
-		ConfigVersion: showVersion(live.Record), Text: live.Record.Text,
-		ConfigFile: a.server.ConfigFile(), Warnings: mapped(live.Warnings(capacity), config.Warning.String),
+		ConfigVersion: server.Version(live.Record), Text: live.Record.Text,
+		ConfigFile: a.server.ConfigFile(c.context()), Warnings: mapped(live.Warnings(capacity), config.Warning.String),
 	}
 	if _, switches := live.NextSwitch(now); switches || live.SetAt(now) != config.BaseSet {
 		shown.Schedule = live.SetAt(now)
@@ -42,13 +36,7 @@ func (a *api) showConfig(c *call) error {
 }
 
 func (a *api) listVersions(c *call) error {
-	var versions []client.ConfigVersion
-	err := a.server.Store().Scan(c.context(), func(r store.Reader) error {
-		return r.Configs(func(v store.Config) bool {
-			versions = append(versions, showVersion(v))
-			return true
-		})
-	})
+	versions, err := a.server.Versions(c.context())
 	if err != nil {
 		return err
 	}
@@ -76,7 +64,7 @@ func (a *api) showVersion(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.ok(client.Config{ConfigVersion: showVersion(v), Text: v.Text})
+	return c.ok(client.Config{ConfigVersion: server.Version(v), Text: v.Text})
 }
 
 func (a *api) applyConfig(c *call) error {

@@ -179,14 +179,14 @@ func withPeer(ctx context.Context, conn net.Conn) context.Context {
 	if raw, err := socket.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
 			if peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
-				ctx = context.WithValue(ctx, peerKey{}, peer.Uid)
+				ctx = context.WithValue(ctx, peerKey{}, peer)
 			}
 		})
 	}
 	return ctx
 }
 
-func peerOf(r *http.Request) (uid uint32, onSocket bool) {
-	uid, onSocket = r.Context().Value(peerKey{}).(uint32)
-	return uid, onSocket
+func peerOf(r *http.Request) (peer *unix.Ucred, onSocket bool) {
+	peer, onSocket = r.Context().Value(peerKey{}).(*unix.Ucred)
+	return peer, onSocket
 }

@@ -4,6 +4,7 @@ package api
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -30,6 +31,11 @@ func (a *api) foreseeChange(ctx context.Context, next *config.Config, shown *cli
 	after.State.Configure(next.At(server.Date(after.Now)))
 	shown.Shares = shareChanges(before.State.Pools(), after.State.Pools())
 	shown.Warnings = mapped(next.Warnings(after.State.Capacity()), config.Warning.String)
+	for _, j := range after.State.Jobs() {
+		if why := after.State.Reason(j.ID); why.Code == scheduler.TooLarge && before.State.Reason(j.ID).Code != scheduler.TooLarge {
+			shown.Warnings = append(shown.Warnings, fmt.Sprintf("job %d of %s cannot start until it is moved or the max is raised: %s", j.ID, j.User, why))
+		}
+	}
 	shown.Evictions = []client.Eviction{}
 	if !shown.DryRun {
 		return nil

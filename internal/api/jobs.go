@@ -157,6 +157,12 @@ func (a *api) why(c *call) error {
 			}
 			return err
 		})
+	} else if s.Finished == 0 && shown.Job.Reason == "" {
+		err = a.server.Store().Read(c.context(), func(r store.Reader) error {
+			live, err := r.LiveAttemptsOf(s.ID)
+			shown.Job.Reason = whyStopping(&s.Job, live, c.policy.Preemption.Grace)
+			return err
+		})
 	}
 	if err != nil {
 		return err

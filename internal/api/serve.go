@@ -25,6 +25,7 @@ import (
 	"github.com/allot/allot/internal/config"
 	"github.com/allot/allot/internal/identity"
 	"github.com/allot/allot/internal/server"
+	"github.com/allot/allot/internal/yamlfile"
 )
 
 // Options are the flags of `allot serve`. What is zero takes its default.
@@ -83,11 +84,11 @@ func Serve(ctx context.Context, o Options) (err error) {
 	running := make(chan error, 1)
 	go func() { running <- a.server.Run(ctx) }()
 	a.doors.serve(a.handler(), a.log)
-	a.greet(cmp.Or[io.Writer](o.Out, os.Stdout))
+	a.greet(ctx, cmp.Or[io.Writer](o.Out, os.Stdout))
 	for {
 		select {
 		case <-signals:
-			a.reload()
+			a.reload(ctx)
 		case err := <-running:
 			// In this order, a client that finds nobody listening knows that all is over.
 			err = errors.Join(err, a.server.Close())
@@ -112,9 +113,13 @@ func (a *api) open(ctx context.Context) (err error) {
 		}
 	}
 	path := o.ConfigFile
-	readConfig := sync.OnceValues(func() (*config.Config, error) { return config.Load(path) })
+	readConfig := sync.OnceValues(func() ([]byte, error) { return yamlfile.ReadFile(path, config.MaxFileSize) })
 	if path != "" {
-		if _, err := readConfig(); err != nil && server.IsNew(o.StateDir) {
+		data, err := readConfig()
+		if err == nil {
+			_, err = config.Parse(path, data)
+		}
+		if err != nil && server.IsNew(o.StateDir) {
 			return err
 		}
 		if o.ConfigFile, err = filepath.Abs(path); err != nil {
@@ -143,11 +148,11 @@ func (a *api) open(ctx context.Context) (err error) {
 	return err
 }
 
-func (a *api) reload() {
+func (a *api) reload(ctx context.Context) {
 	a.users.Flush()
 	a.editing.Lock()
 	defer a.editing.Unlock()
-	if err := a.server.Reload(); err != nil {
+	if err := a.server.Reload(ctx); err != nil {
 		a.log.Error("the configuration was not reloaded", zap.Int64("still in force", a.server.Config().Record.Version), zap.Error(err))
 	}
 }

@@ -5,7 +5,9 @@ package api
 import (
 	"fmt"
 	"math"
+	"slices"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -85,6 +87,27 @@ func whyUnfinished(s server.Standing) string {
 	return s.Wait.Message
 }
 
+// whyStopping explains the first of a job's attempts that is in its grace time, if any is.
+func whyStopping(j *store.Job, live []store.Attempt, grace time.Duration) string {
+	i := slices.IndexFunc(live, func(a store.Attempt) bool { return a.Stopping != "" })
+	if i < 0 {
+		return ""
+	}
+	cause := "reached its time limit"
+	if live[i].Stopping == scheduler.Preempted {
+		cause = "was preempted for " + claimant(j.Cause.GaveWayTo)
+	}
+	return fmt.Sprintf("%s %s and is stopping, for which it has %s", subject(j, live[i].Task.Index), cause, units.FormatDuration(grace))
+}
+
+// subject is what a sentence calls one of a job's tasks.
+func subject(j *store.Job, task int) string {
+	if j.IsArray {
+		return fmt.Sprintf("task %d", j.FirstIndex+int64(task))
+	}
+	return "it"
+}
+
 func claimant(c store.Claimant) string {
 	return fmt.Sprintf("job %d (%s, in %s)", c.Job, c.User, c.Pool)
 }
@@ -101,11 +124,7 @@ func whyCancelled(cause store.Cause) string {
 
 // whyEnded explains an outcome, with the mend. Only a private sentence may name the program.
 func whyEnded(j *store.Job, private bool) string {
-	it, more := "it", ""
-	if j.IsArray {
-		it = fmt.Sprintf("task %d", j.FirstIndex+int64(j.Cause.Task))
-		more = fmt.Sprintf(" (%d of %d tasks did not succeed)", j.Progress.Failed, j.Tasks)
-	}
+	it := subject(j, j.Cause.Task)
 	switch j.State {
 	case scheduler.Succeeded:
 		return ""
@@ -113,16 +132,16 @@ func whyEnded(j *store.Job, private bool) string {
 		return whyCancelled(j.Cause)
 	case scheduler.OutOfMemory:
 		peak := (j.Cause.PeakMemory + mebibyte/2) / mebibyte
-		return fmt.Sprintf("%s reached its memory limit of %s (peak %s); ask for more, such as --memory %s%s",
-			it, pools.Memory.Format(j.Slot.Memory), pools.Memory.Format(peak), units.FormatSize(2*j.Slot.Memory), more)
+		return fmt.Sprintf("%s reached its memory limit of %s (peak %s); ask for more, such as --memory %s",
+			it, pools.Memory.Format(j.Slot.Memory), pools.Memory.Format(peak), units.FormatSize(2*max(j.Slot.Memory, peak)))
 	case scheduler.TimedOut:
-		return fmt.Sprintf("%s reached its time limit of %s; ask for longer with --time%s", it, units.FormatDuration(j.Limit), more)
+		return fmt.Sprintf("%s reached its time limit of %s; ask for longer with --time", it, units.FormatDuration(j.Limit))
 	case scheduler.Preempted:
-		return fmt.Sprintf("%s was preempted for %s%s", it, claimant(j.Cause.GaveWayTo), more)
+		return fmt.Sprintf("%s was preempted for %s", it, claimant(j.Cause.GaveWayTo))
 	case scheduler.Lost:
-		return fmt.Sprintf("the worker or the machine stopped while %s ran, so how it ended is unknown; --retries runs such a task again%s", it, more)
+		return fmt.Sprintf("the worker or the machine stopped while %s ran, so how it ended is unknown; --retries runs such a task again", it)
 	default:
-		return it + " " + howItFailed(j, private) + more
+		return it + " " + howItFailed(j, private)
 	}
 }
 

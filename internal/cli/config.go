@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -87,7 +86,7 @@ func showConfig(cmd *cobra.Command, c *client.Client, args []string) (err error)
 		notify(cmd.ErrOrStderr(), "the scheduled set %q is in force", shown.Schedule)
 	}
 	if version == 0 {
-		shown.Text = stamp(shown.ConfigVersion) + "\n" + shown.Text
+		shown.Text = shown.Stamp() + "\n" + shown.Text
 	}
 	_, err = io.WriteString(cmd.OutOrStdout(), shown.Text)
 	return err
@@ -98,35 +97,11 @@ func driftText(file *client.ConfigFile) string {
 	switch {
 	case file == nil:
 	case file.Error != "":
-		return fmt.Sprintf("%s is not in force, and the last good configuration is: %s", file.Path, file.Error)
+		return "the last good configuration stays in force, because the file is refused: " + file.Error
 	case file.Differs:
 		return file.Path + " differs from the live configuration; `allot config apply` it, or save `allot config show` over it"
 	}
 	return ""
-}
-
-// stamp is the comment by which a file remembers the version that it was edited from. The time
-// tells that from the version of the same number on another server.
-func stamp(v client.ConfigVersion) string {
-	return fmt.Sprintf("# Based on version %d of %s; apply uses this line to refuse a stale edit.",
-		v.Version, v.Time.UTC().Format("2006-01-02T15:04:05.000Z"))
-}
-
-// baseOf returns the version that a file was edited from, or 0 if it does not say. Versions since
-// then that came from this same file are part of the edit, so a file can be applied again and again.
-func baseOf(ctx context.Context, c *client.Client, file, text string) (int64, error) {
-	versions, err := c.ConfigHistory(ctx)
-	if err != nil {
-		return 0, err
-	}
-	i := slices.IndexFunc(versions, func(v client.ConfigVersion) bool { return strings.Contains(text, stamp(v)) })
-	if i < 0 {
-		return 0, nil
-	}
-	for filepath.IsAbs(file) && i+1 < len(versions) && versions[i+1].File == file {
-		i++
-	}
-	return versions[i].Version, nil
 }
 
 // readConfigFile returns a file's name for the history, and its bytes. "-" is standard input.
@@ -162,9 +137,11 @@ A file from "allot config show" is refused if somebody else has made a change si
 				return err
 			}
 			if change.Base == 0 && !force {
-				if change.Base, err = baseOf(cmd.Context(), c, name, string(data)); err != nil {
+				versions, err := c.ConfigHistory(cmd.Context())
+				if err != nil {
 					return err
 				}
+				change.Base = client.BaseOf(versions, name, string(data))
 			}
 			err = change.make(cmd, func(o client.ChangeOptions) (client.ConfigChange, error) {
 				return c.ApplyConfig(cmd.Context(), client.Apply{Text: client.Text(data), File: name, ChangeOptions: o})

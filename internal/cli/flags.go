@@ -63,7 +63,7 @@ func countFlag(n *int) pflag.Value { return parsed(n, "N", parseCount) }
 func parseCount(text string) (int, error) {
 	n, err := strconv.ParseUint(text, 10, 31)
 	if err != nil {
-		return 0, fmt.Errorf("%q is not a whole number from 0 to %d", text, 1<<31-1)
+		return 0, fmt.Errorf("%q is not a count; give a whole number such as 0 or 3", text)
 	}
 	return int(n), nil
 }

@@ -70,11 +70,8 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 
 // advice is the mend for those failures whose mend is a matter of the command line.
 func advice(err error) string {
-	switch {
-	case errors.Is(err, client.ErrNoServer):
+	if errors.Is(err, client.ErrNoServer) {
 		return "\nStart one with `allot serve` (as root to serve every user), or set " + client.EnvAddress + " to where it runs."
-	case client.CodeOf(err) == client.CodeUnauthenticated && os.Getenv(client.EnvToken) == "":
-		return "\nRun `allot token create` on the server's machine, and set " + client.EnvToken + " to what it prints."
 	}
 	return ""
 }

@@ -48,7 +48,9 @@ func (f *slotFlags) register(cmd *cobra.Command) {
 // submission describes a command as this process would run it.
 func (f *slotFlags) submission(c *client.Client, argv []string) (client.Submission, error) {
 	dir, err := os.Getwd()
-	if err != nil {
+	if !mayExecute(".") {
+		dir = client.NoDirectory
+	} else if err != nil {
 		return client.Submission{}, fmt.Errorf("a job starts in the current directory, which cannot be found (%w); change to another", err)
 	}
 	if c.Local() { // another machine has other programs

@@ -36,7 +36,7 @@ ALLOT_TASK_INDEX and ALLOT_ATTEMPT.`,
 	f.register(cmd)
 	flags := cmd.Flags()
 	flags.Var(parsed(&f.array, "FIRST-LAST", parseRange), "array", "run a task for each index, such as 1-100")
-	flags.Var(countFlag(&f.retries), "retries", "further attempts for each task that fails")
+	flags.Var(countFlag(&f.retries), "retries", "further attempts for each task that fails, but not one that runs out of memory or time")
 	flags.StringVar(&f.key, "key", "", "submit only once: with the same `TEXT` again, print the first job's id")
 	flags.BoolVar(&f.wait, "wait", false, "wait for the job, and exit 0 only if every task succeeded")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "say where it would land and when it would start; submit nothing")

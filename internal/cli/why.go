@@ -30,6 +30,8 @@ func printWhy(w io.Writer, why client.Why) {
 	switch {
 	case job.State.Final():
 		say(w, "%s", endText(job))
+	case why.Wait == nil && job.Reason != "":
+		say(w, "job %d is %s in %s: %s", job.ID, job.State, job.Pool, job.Reason)
 	case why.Wait == nil:
 		say(w, "job %d is %s in %s, and nothing holds it back", job.ID, job.State, job.Pool)
 	default:

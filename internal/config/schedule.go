@@ -41,7 +41,17 @@ type change struct {
 
 // At returns the policy in force at t. It is the same value until [Config.NextSwitch].
 func (c *Config) At(t time.Time) scheduler.Config {
-	if policy, ok := c.schedule.sets[c.SetAt(t)]; ok {
+	policy := c.policyOf(c.SetAt(t))
+	for _, s := range slices.Concat(c.schedule.switches[:]...) {
+		if tree := c.policyOf(s.set).Pools; !slices.Contains(policy.Scheduled, tree) {
+			policy.Scheduled = append(policy.Scheduled, tree)
+		}
+	}
+	return policy
+}
+
+func (c *Config) policyOf(set string) scheduler.Config {
+	if policy, ok := c.schedule.sets[set]; ok {
 		return policy
 	}
 	return c.base

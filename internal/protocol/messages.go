@@ -16,6 +16,8 @@ package protocol
 import (
 	"syscall"
 	"time"
+
+	"github.com/allot/allot/client"
 )
 
 // Version changes when a message changes its meaning. Adding a field does not need a new one.
@@ -187,3 +189,6 @@ func (e envelope) unwrap() Command {
 	}
 	return nil
 }
+
+// NoDirectory is the Dir of an attempt that is to start in a directory which it may not enter.
+const NoDirectory = client.NoDirectory

@@ -3,10 +3,9 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 
 	"go.uber.org/zap"
 
@@ -86,96 +85,42 @@ func (s *Server) configure() {
 	}
 }
 
-func (s *Server) draftFromFile(file *config.Config) (*Config, store.ConfigFile) {
-	draft := s.Config().Draft(file, store.Config{User: s.options.User, Source: store.FromFile, File: s.options.ConfigFile})
-	return draft, store.ConfigFile{Path: s.options.ConfigFile, Text: draft.Record.Text}
-}
-
-// loadConfig chooses the configuration at start. The stored one stays, with the edits that were
-// made to it while the server ran, unless the file has changed since it was last taken in.
-func (s *Server) loadConfig() error {
-	r := s.writer.Reader()
-	taken, err := r.ConfigFile()
-	if err != nil {
-		return err
-	}
+// loadConfig chooses the configuration at start.
+func (s *Server) loadConfig(ctx context.Context) (err error) {
 	stored := &Config{}
 	var unreadable error
-	if stored.Record, err = r.LiveConfig(); err == nil {
+	if stored.Record, err = s.writer.Reader().LiveConfig(); err == nil {
 		stored.Config, unreadable = ParseStored(stored.Record)
 	} else if !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	s.live.Store(stored)
 
-	path := s.options.ConfigFile
 	switch {
-	case path == "" && unreadable != nil:
+	case s.options.ConfigFile != "":
+		return s.takeFile(ctx)
+	case unreadable != nil:
 		return fmt.Errorf("cannot read the stored configuration: %w; replace it by starting with --config FILE", unreadable)
-	case path == "" && stored.Config == nil:
+	case stored.Config == nil:
 		s.adopt(stored.Draft(config.Default(), store.Config{User: s.options.User, Source: store.FromDefaults}))
-		return nil
-	case path == "":
-		return nil
-	}
-	file, err := s.options.ReadConfig()
-	if err != nil {
-		if path == taken.Path && stored.Config != nil {
-			return nil // a service must come back even if its file is half edited; see ConfigFile
-		}
-		return err
-	}
-	if draft, now := s.draftFromFile(file); now != taken || stored.Config == nil {
-		s.writer.SaveConfigFile(now)
-		if draft != stored && (now.Text != taken.Text || stored.Config == nil) {
-			s.adopt(draft)
-		}
 	}
 	return nil
 }
 
-// reread reads the file as a reload would. Since a file cut short may still be valid, and a signal
-// cannot confirm anything, one that removes pools is refused.
-func (s *Server) reread() (file *config.Config, differs bool, err error) {
-	path, live := s.options.ConfigFile, s.Config()
-	if file, err = config.Load(path); err != nil {
-		return nil, true, err
-	}
-	if removed := config.Removed(live.Config, file); len(removed) > 0 {
-		return nil, true, fmt.Errorf("%s does not declare %s; to confirm the removal, run `allot config apply --yes %[1]s`",
-			path, strings.Join(removed, ", "))
-	}
-	return file, string(file.Marshal()) != live.Record.Text, nil
+// Versions lists the history, oldest first.
+func (s *Server) Versions(ctx context.Context) (versions []client.ConfigVersion, err error) {
+	err = s.store.Scan(ctx, func(r store.Reader) error {
+		return r.Configs(func(v store.Config) bool {
+			versions = append(versions, Version(v))
+			return true
+		})
+	})
+	return versions, err
 }
 
-// hasFile reports whether the server was started with a file that can be read again, as a pipe cannot.
-func (s *Server) hasFile() bool {
-	info, err := os.Stat(s.options.ConfigFile)
-	return s.options.ConfigFile != "" && (err != nil || info.Mode().IsRegular())
-}
-
-// Reload puts the file that the server was started with in force. If it fails, nothing changes.
-func (s *Server) Reload() error {
-	if !s.hasFile() {
-		return errors.New("the server was not started with a file to reload; use `allot config apply FILE`")
+// Version shows an entry of the history.
+func Version(v store.Config) client.ConfigVersion {
+	return client.ConfigVersion{
+		Version: v.Version, Time: Date(v.Applied), User: v.User, Source: string(v.Source), File: v.File, Summary: v.Summary,
 	}
-	file, _, err := s.reread()
-	if err != nil {
-		return err
-	}
-	draft, taken := s.draftFromFile(file)
-	return s.reconfigure(draft, func() { s.writer.SaveConfigFile(taken) })
-}
-
-// ConfigFile says how the file stands to the live version, or is nil if there is no file.
-func (s *Server) ConfigFile() *client.ConfigFile {
-	if !s.hasFile() {
-		return nil
-	}
-	_, differs, err := s.reread()
-	shown := &client.ConfigFile{Path: s.options.ConfigFile, Differs: differs}
-	if err != nil {
-		shown.Error = err.Error()
-	}
-	return shown
 }

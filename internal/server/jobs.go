@@ -3,6 +3,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,6 +74,9 @@ func (s *Server) place(sub *Submission) (Receipt, error) {
 		return Receipt{}, ErrStopped
 	}
 	placed, err := s.core.Config().Place(sub.Owner, sub.Pool)
+	if name := pools.FullName(cmp.Or(sub.Pool, pools.RootName)); err != nil && s.core.IsDraining(name) {
+		err = fmt.Errorf("%w: %s has been removed, and takes no new jobs while it drains; choose another from `allot pools`", placement.ErrUnknownPool, name)
+	}
 	if err != nil {
 		return Receipt{}, err
 	}

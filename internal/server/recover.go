@@ -47,7 +47,7 @@ func Open(ctx context.Context, options Options) (_ *Server, err error) {
 	}
 	s.clock, s.lastSeen = newClock(s.marks.Clock), s.marks.Clock
 	s.marks.Clock = s.clock.now()
-	if err := s.loadConfig(); err != nil {
+	if err := s.loadConfig(ctx); err != nil {
 		return nil, err
 	}
 	if s.worker, err = worker.Local(ctx, options.Dir.Path); err != nil {
@@ -103,6 +103,9 @@ func (s *Server) restore(hello protocol.Hello) error {
 		return fmt.Errorf("%w: %s has running attempts of %d jobs that have ended or are missing; restore it from a backup",
 			store.ErrDamaged, storePath(s.options.Dir.Path), len(live))
 	}
+	if err := s.restoreRemovedPools(r); err != nil {
+		return err
+	}
 	recent, err := r.RecentUsage()
 	if err == nil && len(recent.Usage) > 0 {
 		s.core.RestoreUsage(recent.Usage, recent.AsOf)
@@ -122,6 +125,33 @@ func (s *Server) restoreJob(j *job, live []scheduler.Attempt) error {
 				s.abandon(j)
 			}
 		})
+	}
+	return nil
+}
+
+// restoreRemovedPools gives each pool that is draining the settings that it last had.
+func (s *Server) restoreRemovedPools(r store.Reader) error {
+	live, undeclared := s.Config(), map[string]bool{}
+	for _, j := range s.jobs {
+		if live.Base().Pools.Find(j.Pool) == nil {
+			undeclared[j.Pool] = true
+		}
+	}
+	for version := live.Record.Version - 1; version > 0 && len(undeclared) > 0; version-- {
+		record, err := r.Config(version)
+		if err != nil {
+			return err
+		}
+		earlier, err := ParseStored(record)
+		if err != nil {
+			continue // the history is no reason not to start
+		}
+		for name := range undeclared {
+			if pool := earlier.Base().Pools.Find(name); pool != nil {
+				s.core.RestorePool(pool)
+				delete(undeclared, name)
+			}
+		}
 	}
 	return nil
 }

@@ -18,7 +18,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/allot/allot/internal/accounting"
-	"github.com/allot/allot/internal/config"
 	"github.com/allot/allot/internal/protocol"
 	"github.com/allot/allot/internal/store"
 	"github.com/allot/allot/scheduler"
@@ -46,11 +45,11 @@ const (
 // Options are what a server is started with.
 type Options struct {
 	Dir            *Dir
-	ConfigFile     string                         // absolute, or empty
-	ReadConfig     func() (*config.Config, error) // reads it at start; it may be a pipe, which the caller has read already
-	VCores, Memory int64                          // in thousandths and MiB; 0 is the machine's
-	User           string                         // whom the history names for changes that come from the file
-	Rejoin         time.Duration                  // [DefaultRejoin] if 0
+	ConfigFile     string                 // absolute, or empty
+	ReadConfig     func() ([]byte, error) // reads it at start; it may be a pipe, which the caller has read already
+	VCores, Memory int64                  // in thousandths and MiB; 0 is the machine's
+	User           string                 // whom the history names for changes that come from the file
+	Rejoin         time.Duration          // [DefaultRejoin] if 0
 	Log            *zap.Logger
 }
 

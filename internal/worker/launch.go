@@ -23,6 +23,10 @@ func (a *attempt) launch(spec protocol.Start) error {
 	if err := check(spec); err != nil {
 		return err
 	}
+	// After a store is put back from a backup, numbers come round again: another's output may be here.
+	if err := unix.Unlink(a.output.path); err != nil && !errors.Is(err, unix.ENOENT) {
+		return fmt.Errorf("the worker cannot clear the way for the job's output: %w", err)
+	}
 	var slot *cgroup.Slot
 	var pid int
 	expected := a.w.reaper.expect()
@@ -77,6 +81,12 @@ func (a *attempt) spawn(spec protocol.Start) (*cgroup.Slot, int, error) {
 	attr := &syscall.ProcAttr{Dir: spec.Dir, Env: environment(spec), Files: files.stdio[:], Sys: &syscall.SysProcAttr{}}
 	if os.Geteuid() == 0 {
 		attr.Sys.Credential = &syscall.Credential{Uid: spec.UID, Gid: spec.GID, Groups: spec.Groups}
+	}
+	if isNowhere(spec) {
+		if err := unix.Chdir(string(a.w.home)); err != nil { // of this thread alone
+			return slot, 0, fmt.Errorf("the worker cannot enter its own directory: %w", err)
+		}
+		attr.Dir = ""
 	}
 	defer unix.Umask(unix.Umask(int(spec.Umask & 0o777)))
 	fork := func(path string, argv []string) (int, error) {

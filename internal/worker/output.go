@@ -70,10 +70,7 @@ func (o *output) append(p []byte) (err error) {
 }
 
 func (o *output) open() (*os.File, error) {
-	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
-	if o.Size == 0 {
-		flags |= os.O_TRUNC
-	}
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_APPEND
 	file, err := os.OpenFile(o.path, flags, 0o600)
 	if errors.Is(err, os.ErrNotExist) {
 		_ = os.Mkdir(filepath.Dir(o.path), 0o700) // another attempt may be quicker

@@ -51,10 +51,15 @@ func asOwner(spec protocol.Start, f func() (string, error)) (string, error) {
 	return f()
 }
 
+// isNowhere reports whether the job starts in the worker's own directory, which is closed to it.
+func isNowhere(spec protocol.Start) bool {
+	return spec.Dir == protocol.NoDirectory && int(spec.UID) != os.Geteuid()
+}
+
 // resolve checks the job's directory, and finds its program as its shell would. A relative answer
 // is relative to that directory.
 func resolve(spec protocol.Start) (string, error) {
-	if err := usable(spec.Dir, unix.S_IFDIR); err != nil {
+	if err := usable(spec.Dir, unix.S_IFDIR); err != nil && !isNowhere(spec) {
 		return "", classify(fmt.Errorf("cannot enter the directory %q: %w", spec.Dir, err))
 	}
 	name := spec.Argv[0]
