@@ -124,7 +124,7 @@ func TestASignalOrARestartConfirmsNothing(t *testing.T) {
 		s.allot("config", "show").exits(0, complaint)
 		expectEqual(t, "the number of versions", len(s.history()), versions)
 	}
-	refused(whole[:strings.Index(whole, "  high")], "does not declare root.high")
+	refused("pools:\n  low: {submit: everyone}\n", "does not declare root.high")
 	refused(strings.TrimSuffix(whole, "6\n"), "allot.yaml:4: the file stops short")
 
 	s.write("allot.yaml", whole)
