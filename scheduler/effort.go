@@ -34,8 +34,8 @@ func (s *State) endRest(owner *queue) {
 // On a large cluster all claims together have an allowance of tasks to look at. While it is spent, as
 // when thousands of pools are a little under their shares at once, each makes do with a glance.
 const (
-	allowancePerSecond = 1 << 12
-	allowanceSaved     = time.Minute
+	allowancePerSecond = 1 << 9
+	allowanceSaved     = 10 * time.Minute
 	glance             = 128 // tasks
 )
 

@@ -54,7 +54,10 @@ func (b *Book) begin(a *scheduler.Attempt) {
 // Record takes in each decision, in order, and returns the interval that it closes, if there is one
 // of any length. Where [Loses] holds, the caller also marks the attempt's earlier intervals as lost.
 func (b *Book) Record(d scheduler.Decision) (closed Interval, ok bool) {
-	if d.Kind == scheduler.Finished {
+	if d.Kind == scheduler.Start {
+		b.begin(&d.Attempt)
+	}
+	if d.Kind == scheduler.Start || d.Kind == scheduler.Finished {
 		return Interval{}, false
 	}
 	closed, wasOpen := b.open[d.Attempt.ID]

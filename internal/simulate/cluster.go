@@ -21,7 +21,7 @@ type process struct {
 	doneAt   scheduler.Time // when its work is complete, at its present speed
 	killedAt scheduler.Time // Never until it is told to stop
 	stopping scheduler.JobState
-	index    int // in the heap
+	ended    bool
 }
 
 func (p *process) endsAt() scheduler.Time { return min(p.doneAt, p.killedAt) }
@@ -46,7 +46,7 @@ type cluster struct {
 	now    scheduler.Time
 	behave func(*scheduler.Attempt) behaviour
 	live   map[scheduler.AttemptID]*process
-	ending byEnd
+	ending agenda
 }
 
 func newCluster(state *scheduler.State, now scheduler.Time, behave func(*scheduler.Attempt) behaviour) *cluster {
@@ -55,18 +55,19 @@ func newCluster(state *scheduler.State, now scheduler.Time, behave func(*schedul
 
 // next returns when something next happens unprompted. It may be the present instant again.
 func (c *cluster) next() scheduler.Time {
-	if len(c.ending) == 0 {
+	if len(c.live) == 0 {
 		return scheduler.Never // the scheduler's timers only ever take room from an attempt
 	}
-	return max(c.now, min(c.ending[0].endsAt(), c.state.Wake()))
+	return max(c.now, min(c.ending.next(), c.state.Wake()))
 }
 
 // advance moves the clock, and reports every attempt that has ended by then.
 func (c *cluster) advance(now scheduler.Time) {
 	c.now = now
 	c.state.Advance(now)
-	for len(c.ending) > 0 && c.ending[0].endsAt() <= now {
-		p := heap.Pop(&c.ending).(*process)
+	for c.ending.next() <= now {
+		p := c.ending[0].process
+		p.ended = true
 		delete(c.live, p.id)
 		c.state.Exit(p.exit())
 	}
@@ -76,11 +77,12 @@ func (c *cluster) advance(now scheduler.Time) {
 func (c *cluster) decide() []scheduler.Decision {
 	decisions := c.state.Decide()
 	for i := range decisions {
-		if d := &decisions[i]; d.Kind == scheduler.Start {
+		switch d := &decisions[i]; d.Kind {
+		case scheduler.Start:
 			c.adopt(&d.Attempt)
-		} else if p := c.live[d.Attempt.ID]; p != nil {
-			c.follow(p, &d.Attempt)
-			heap.Fix(&c.ending, p.index)
+		case scheduler.Resize, scheduler.Stop:
+			c.follow(c.live[d.Attempt.ID], &d.Attempt)
+		default:
 		}
 	}
 	return decisions
@@ -91,7 +93,6 @@ func (c *cluster) adopt(a *scheduler.Attempt) {
 	p := &process{behaviour: c.behave(a), id: a.ID, killedAt: scheduler.Never}
 	c.follow(p, a)
 	c.live[a.ID] = p
-	heap.Push(&c.ending, p)
 }
 
 func (c *cluster) follow(p *process, a *scheduler.Attempt) {
@@ -99,33 +100,40 @@ func (c *cluster) follow(p *process, a *scheduler.Attempt) {
 	if a.Stopping != "" {
 		p.killedAt = min(p.killedAt, c.now.Add(min(p.exitDelay, c.state.Config().Preemption.Grace)))
 	}
-}
-
-// byEnd is a heap of processes, the next to end on top.
-type byEnd []*process
-
-func (h byEnd) Len() int { return len(h) }
-
-func (h byEnd) Less(i, j int) bool {
-	if a, b := h[i].endsAt(), h[j].endsAt(); a != b {
-		return a < b
+	if at := p.endsAt(); at != scheduler.Never {
+		heap.Push(&c.ending, end{at, p.id, p})
 	}
-	return h[i].id < h[j].id
 }
 
-func (h byEnd) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].index, h[j].index = i, j
+// An end is when a process was due to end. It is stale if the process has changed speed since.
+type end struct {
+	at scheduler.Time
+	id scheduler.AttemptID
+	*process
 }
 
-func (h *byEnd) Push(x any) {
-	p := x.(*process)
-	p.index, *h = len(*h), append(*h, p)
+// agenda is a heap of ends, the next on top. Comparing two reads no process.
+type agenda []end
+
+func (h agenda) Len() int { return len(h) }
+func (h agenda) Less(i, j int) bool {
+	return h[i].at < h[j].at || h[i].at == h[j].at && h[i].id < h[j].id
+}
+func (h agenda) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *agenda) Push(x any)   { *h = append(*h, x.(end)) }
+
+func (h *agenda) Pop() any {
+	*h = (*h)[:len(*h)-1]
+	return nil
 }
 
-func (h *byEnd) Pop() any {
-	last := len(*h) - 1
-	p := (*h)[last]
-	(*h)[last], *h = nil, (*h)[:last]
-	return p
+// next drops the stale ends on top, and returns the time of the first that stands, or Never.
+func (h *agenda) next() scheduler.Time {
+	for len(*h) > 0 {
+		if top := (*h)[0]; !top.ended && top.at == top.endsAt() {
+			return top.at
+		}
+		heap.Pop(h)
+	}
+	return scheduler.Never
 }
