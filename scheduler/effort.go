@@ -16,7 +16,11 @@ const (
 
 func (s *State) rest(q *queue, effort int) {
 	if q.restedIn != s.epoch { // or else nothing has happened, and waking again would be for nothing
-		q.restedIn, q.restsUntil = s.epoch, s.now.Add(min(shortestRest+time.Duration(effort)*restPerEffort, longestRest))
+		rest := min(shortestRest+time.Duration(effort)*restPerEffort, longestRest)
+		if s.search.hurried {
+			rest = longestRest
+		}
+		q.restedIn, q.restsUntil = s.epoch, s.now.Add(rest)
 		s.rearm(q)
 	}
 }
