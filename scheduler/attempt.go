@@ -138,6 +138,7 @@ func (s *State) release(a *attempt, again bool) {
 	for _, l := range a.debts {
 		l.vcores = 0
 	}
+	s.giveUpPlace(a.job)
 	s.unused = append(s.unused, a)
 }
 

@@ -48,6 +48,9 @@ func (s *State) gates(pool *queue, user string) iter.Seq[*gate] {
 // enterGates counts the job at its gates, and admits it or parks it at the first that is full.
 // A job that was admitted before stays so: lowering a limit stops nothing.
 func (s *State) enterGates(j *job) {
+	if j.isAground() {
+		j.admitted = false
+	}
 	if !j.admitted && !j.stranded {
 		j.admitted = true
 		for g := range s.gates(j.owner.parent, j.User) {
@@ -59,6 +62,18 @@ func (s *State) enterGates(j *job) {
 		}
 	}
 	s.countAtGates(j, 1)
+}
+
+// isAground reports whether nothing of the job runs or could start, so that it must hold no other back.
+func (j *job) isAground() bool { return j.stranded && len(j.attempts.items) == 0 }
+
+// giveUpPlace lets others through the gates of a job that has just run aground.
+func (s *State) giveUpPlace(j *job) {
+	if j.admitted && j.isAground() {
+		s.leaveGates(j)
+		s.enterGates(j)
+		s.admitParked(j.owner.parent, j.User)
+	}
 }
 
 func (s *State) leaveGates(j *job) {

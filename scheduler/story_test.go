@@ -226,6 +226,14 @@ func TestAShrunkenNodeKillsNothingAndBlocksNobody(t *testing.T) {
 	s.exit("1.0", scheduler.Succeeded).then("ended 1.0: succeeded, again=false", "start 2.0 on n with 1000")
 }
 
+func TestAJobThatNoLongerFitsGivesUpItsPlaceAtAJobLimit(t *testing.T) {
+	s := tell(t, pools.Spec{Name: "one", Jobs: pools.JobLimits{Running: new(1)}})
+	s.submit("one", slot(8, 1), tasks(2)).submit("one", slot(1, 1)).then("start 1.0 on n with 8000")
+	s.SetNode(scheduler.Node{Name: "n", VCores: 4 * pools.VCore, Memory: 16 * pools.GiB})
+	s.then()
+	s.exit("1.0", scheduler.Succeeded).then("ended 1.0: succeeded, again=false", "start 2.0 on n with 1000")
+}
+
 func TestRefusalsNameTheLimitAndChangeNothing(t *testing.T) {
 	small := pools.Spec{Name: "small", Jobs: pools.JobLimits{Running: new(1), Waiting: new(1)}}
 	small.Max[pools.Memory] = pools.Amount(2 * pools.GiB)
