@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 )
 
@@ -64,6 +65,13 @@ type LaneState struct {
 }
 
 func (s *LaneState) end() uint64 { return s.Offset + uint64(len(s.Data)) }
+
+func (s *LaneState) add(p []byte) {
+	if len(s.Data) > 0 && cap(s.Data)-len(s.Data) < len(p) { // a backlog: do not copy it for every chunk
+		s.Data = slices.Grow(s.Data, len(p)+2*min(len(s.Data), window))
+	}
+	s.Data = append(s.Data, p...)
+}
 
 func (s *LaneState) drop(n int) {
 	s.Offset += uint64(n)
@@ -141,7 +149,7 @@ func (l *link) peek(lane Lane) []byte {
 func (l *link) write(lane Lane, p []byte) {
 	l.update(lane, func(s *LaneState) {
 		if !s.Refused && !l.done {
-			s.Data = append(s.Data, p...)
+			s.add(p)
 		}
 	})
 }
@@ -197,11 +205,12 @@ func (l *link) serve(conn io.ReadWriteCloser) error {
 // transmit leaves a failure for the reader to find, which may still have frames to read.
 func (l *link) transmit(conn io.Writer, id io.Closer) {
 	var heard [laneCount]told
+	var out []byte
 	for {
-		var out []byte
+		out = out[:0]
 		l.mu.Lock()
 		for l.conn == id && !l.done {
-			if out = l.news(&heard); len(out) > 0 {
+			if out = l.news(out, &heard); len(out) > 0 {
 				break
 			}
 			l.pending.Wait()
@@ -222,9 +231,9 @@ func (l *link) transmit(conn io.Writer, id io.Closer) {
 	}
 }
 
-// news returns the frames that the peer has not had. A new connection starts from what has been
+// news appends the frames that the peer has not had. A new connection starts from what has been
 // acknowledged, and the peer drops what it already has, so resuming needs no handshake.
-func (l *link) news(heard *[laneCount]told) (out []byte) {
+func (l *link) news(out []byte, heard *[laneCount]told) []byte {
 	for lane := range laneCount {
 		s, t := &l.lanes[lane], &heard[lane]
 		if !l.sends(lane) {
@@ -260,6 +269,7 @@ func appendFrame(out []byte, kind byte, lane Lane, offset uint64, data []byte) [
 func (l *link) receive(conn io.Reader) error {
 	r := bufio.NewReader(conn)
 	var head [headerSize]byte
+	var data []byte
 	for {
 		if _, err := io.ReadFull(r, head[:]); err != nil {
 			return err
@@ -274,7 +284,7 @@ func (l *link) receive(conn io.Reader) error {
 		case kind == frameDone && !l.client:
 			return errDone
 		}
-		data := make([]byte, size)
+		data = slices.Grow(data[:0], int(size))[:size]
 		if _, err := io.ReadFull(r, data); err != nil {
 			return err
 		}
@@ -307,7 +317,7 @@ func (l *link) apply(kind byte, lane Lane, offset uint64, data []byte) bool {
 		if len(s.Data)+len(fresh) > window || s.Ended && len(fresh) > 0 {
 			return false
 		}
-		s.Data = append(s.Data, fresh...)
+		s.add(fresh)
 	default:
 		return false
 	}

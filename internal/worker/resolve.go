@@ -59,7 +59,11 @@ func isNowhere(spec protocol.Start) bool {
 // resolve checks the job's directory, and finds its program as its shell would. A relative answer
 // is relative to that directory.
 func resolve(spec protocol.Start) (string, error) {
-	if err := usable(spec.Dir, unix.S_IFDIR); err != nil && !isNowhere(spec) {
+	switch err := usable(spec.Dir, unix.S_IFDIR); {
+	case err == nil || isNowhere(spec):
+	case spec.Dir == protocol.NoDirectory:
+		return "", errors.New("it was submitted from a directory that its owner may not enter; change to another")
+	default:
 		return "", classify(fmt.Errorf("cannot enter the directory %q: %w", spec.Dir, err))
 	}
 	name := spec.Argv[0]
