@@ -191,7 +191,7 @@ func FuzzTheJobsEnd(f *testing.F) {
 			io.Writer
 		}{io.NopCloser(bytes.NewReader(frames)), io.Discard})
 		job.Write(Stdout, []byte("more"))
-		job.link.news(new([laneCount]told))
+		job.link.news(nil, new([laneCount]told))
 		for lane, s := range job.State() {
 			if len(s.Data) > window {
 				t.Errorf("lane %d holds %d bytes", lane, len(s.Data))
