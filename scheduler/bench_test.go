@@ -104,7 +104,7 @@ func BenchmarkVictims(b *testing.B) {
 				}
 				must(b, s.Cancel(id))
 				obeyStops(s, decisions)
-				now = now.Add(time.Minute) // so that no claim is hurried
+				now = now.Add(time.Minute) // so that every search is a thorough one
 				s.Advance(now)
 				b.StartTimer()
 			}

@@ -46,11 +46,11 @@ func (s *State) claim() bool {
 	})
 	round := 0
 	for _, q := range v.claimants {
-		s.beginSearch()
-		granted := s.claimFor(q)
-		if s.spend(v.effort); granted {
+		v.effort, v.hurried = 0, s.isLarge() && s.inVain.isSpent(s.now)
+		if s.claimFor(q) {
 			return true
 		}
+		s.inVain.spend(s.now, v.effort)
 		if round += v.effort; s.isLarge() || round > tiring {
 			s.rest(q, v.effort)
 		}

@@ -35,24 +35,26 @@ func (s *State) endRest(owner *queue) {
 	}
 }
 
-// On a large cluster all claims together have an allowance of tasks to look at. While it is spent, as
-// when thousands of pools are a little under their shares at once, each makes do with a glance.
+// On a large cluster all claims together have two allowances of tasks to look at: one for finding
+// better victims than the first, and one for finding none. While one is spent, as when thousands of
+// pools are a little under their shares, each claim makes do with a glance for that purpose.
 const (
 	allowancePerSecond = 1 << 9
 	allowanceSaved     = 10 * time.Minute
 	glance             = 128 // tasks
 )
 
-// spend charges a search to the allowance.
-func (s *State) spend(effort int) {
-	if s.isLarge() && !s.search.hurried {
-		s.spentUntil = max(s.spentUntil, s.now-Time(allowanceSaved)).Add(time.Duration(effort) * time.Second / allowancePerSecond)
-	}
-}
+// An allowance is the time from which it is in credit.
+type allowance Time
 
-// beginSearch starts the count of a starved queue's effort.
-func (s *State) beginSearch() {
-	s.search.effort, s.search.hurried = 0, s.isLarge() && s.spentUntil > s.now
+func fullAllowance(now Time) allowance { return allowance(now - Time(allowanceSaved)) }
+
+func (a allowance) isSpent(now Time) bool { return Time(a) > now }
+
+func (a *allowance) spend(now Time, effort int) {
+	if !a.isSpent(now) {
+		*a = max(*a, fullAllowance(now)) + allowance(time.Duration(effort)*time.Second/allowancePerSecond)
+	}
 }
 
 // givesUp reports whether a search has had all the time that it can be given.

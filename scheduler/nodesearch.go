@@ -23,17 +23,20 @@ const eagerUpTo = 32
 // run follows the highest shares to their nodes. On a large cluster it does not do that to the end:
 // after a while it looks at the rest only if they promise fewer victims, or no kill.
 func (ns *nodeSearch) run() *node {
+	content := ns.search.hurried || ns.forBetter.isSpent(ns.now)
+	defer func() { ns.forBetter.spend(ns.now, ns.spent) }()
 	ns.eachVictim(func(a *attempt, f *fork, branch *queue) (enough bool) {
 		if ns.addsUp(a, f) || ns.wasted < eagerUpTo {
 			ns.try(a.node)
 		}
 		ns.spend(1)
-		return ns.spent >= tasksWeighed || ns.search.givesUp() || ns.planner.Unbeaten(branch.rank)
+		return ns.spent >= tasksWeighed || content && ns.spent >= glance || ns.search.givesUp() || ns.planner.Unbeaten(branch.rank)
 	})
-	if ns.spent < tasksWeighed || ns.search.hurried {
+	if ns.spent < tasksWeighed || content {
 		return ns.best
 	}
-	for _, n := range ns.nodeList {
+	for i, n := range ns.nodeList {
+		warmProspects(ns.nodeList[i:])
 		if ns.spent >= 2*tasksWeighed || !ns.planner.Outdone(1, false) {
 			break
 		}

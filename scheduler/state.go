@@ -48,14 +48,14 @@ type State struct {
 	reserved         reservation
 	reservedUnderMax pools.Resources
 
-	epoch      uint64 // counts arrivals and exits; a task claims at most once in each
-	alarms     calendar[queue]
-	claimants  roster[queue]
-	promises   roster[attempt]
-	search     victimSearch
-	spentUntil Time // when the allowance for searches is next in credit
-	planner    preemption.Planner[*attempt]
-	bids       []pools.Bid
+	epoch             uint64 // counts arrivals and exits; a task claims at most once in each
+	alarms            calendar[queue]
+	claimants         roster[queue]
+	promises          roster[attempt]
+	search            victimSearch
+	inVain, forBetter allowance
+	planner           preemption.Planner[*attempt]
+	bids              []pools.Bid
 
 	limits  calendar[attempt]
 	touched []*attempt // changed since the last Decide
@@ -77,7 +77,8 @@ func New(cfg Config, now Time, lastAttempt AttemptID) *State {
 		sizes:       map[pools.Resources]int{},
 		decay:       decay{origin: now, growth: 1},
 		epoch:       1,
-		spentUntil:  now - Time(allowanceSaved),
+		inVain:      fullAllowance(now),
+		forBetter:   fullAllowance(now),
 		stale:       true,
 	}
 }

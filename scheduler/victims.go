@@ -7,7 +7,7 @@ import (
 
 // tasksWeighed bounds the search for better victims once a claim on a large cluster is sure to
 // succeed, and the search for victims under a max, who need not share a node.
-const tasksWeighed = 1024
+const tasksWeighed = 512
 
 // victimSearch is the scratch space of a claim.
 type victimSearch struct {

@@ -20,6 +20,17 @@ func (j *job) warm() {
 	j.owner.parent.children.warm()
 }
 
+// warmProspects runs ahead of a scan of nodes.
+func warmProspects(next []*node) {
+	const lead = 8
+	if len(next) > 2*lead {
+		warm(&next[2*lead].room)
+		warm(&next[2*lead].outlook)
+		largest := next[lead].outlook.largest
+		warmAll(largest[:min(len(largest), lead)])
+	}
+}
+
 func (r *roster[T]) warm() {
 	if last := len(r.items) - 1; last >= 0 {
 		warm(&r.items[last])
@@ -29,8 +40,12 @@ func (r *roster[T]) warm() {
 
 func (x *index[T, S]) warm() {
 	const few = 6
-	if rows := x.root.rows; len(rows) > 0 {
-		prefetch(unsafe.Pointer(&rows[0]), uintptr(min(len(rows), few))*unsafe.Sizeof(rows[0]))
+	warmAll(x.root.rows[:min(len(x.root.rows), few)])
+}
+
+func warmAll[T any](records []T) {
+	if len(records) > 0 {
+		prefetch(unsafe.Pointer(&records[0]), uintptr(len(records))*unsafe.Sizeof(records[0]))
 	}
 }
 
