@@ -103,6 +103,11 @@ func (s *State) largestNode() (largest pools.Resources) {
 	return largest
 }
 
+// fitsAtTimes reports whether some scheduled set lets the pool hold the slot.
+func (s *State) fitsAtTimes(pool string, slot pools.Resources) bool {
+	return slices.ContainsFunc(s.cfg.Scheduled, func(t *pools.Tree) bool { return s.couldHold(t.Resolve(pool), slot) })
+}
+
 // couldHold reports whether every max from the pool up has room for the slot, when it is empty.
 func (s *State) couldHold(p *pools.Pool, slot pools.Resources) bool {
 	return p == nil || slot.Fits(ceilingOf(p, s.capacity)) && s.couldHold(p.Parent, slot)
@@ -115,9 +120,8 @@ func (s *State) checkPool(j *job, name string) error {
 		l := a.load()
 		settled = settled.Add(l.taken())
 	}
-	fitsAtTimes := slices.ContainsFunc(s.cfg.Scheduled, func(t *pools.Tree) bool { return s.couldHold(t.Resolve(name), j.Slot) })
 	for p := s.cfg.Pools.Resolve(name); p != nil; p = p.Parent {
-		if r, over := j.Slot.Exceeds(ceilingOf(p, s.capacity)); over && !fitsAtTimes {
+		if r, over := j.Slot.Exceeds(ceilingOf(p, s.capacity)); over && !s.fitsAtTimes(name, j.Slot) {
 			return fmt.Errorf("%w: it needs %s but pool %q has a max of %s; %s, or use another pool",
 				ErrNeverFits, r.Format(j.Slot.Of(r)), p.Name, r.Format(p.Max(s.capacity).Of(r)), askForLess(j.Slot, r))
 		}

@@ -56,8 +56,9 @@ func (b *Book) begin(a *scheduler.Attempt) {
 func (b *Book) Record(d scheduler.Decision) (closed Interval, ok bool) {
 	if d.Kind == scheduler.Start {
 		b.begin(&d.Attempt)
+		return Interval{}, false
 	}
-	if d.Kind == scheduler.Start || d.Kind == scheduler.Finished {
+	if d.Kind == scheduler.Finished {
 		return Interval{}, false
 	}
 	closed, wasOpen := b.open[d.Attempt.ID]

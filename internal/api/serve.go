@@ -25,7 +25,6 @@ import (
 	"github.com/allot/allot/internal/config"
 	"github.com/allot/allot/internal/identity"
 	"github.com/allot/allot/internal/server"
-	"github.com/allot/allot/internal/yamlfile"
 )
 
 // Options are the flags of `allot serve`. What is zero takes its default.
@@ -113,14 +112,16 @@ func (a *api) open(ctx context.Context) (err error) {
 		}
 	}
 	path := o.ConfigFile
-	readConfig := sync.OnceValues(func() ([]byte, error) { return yamlfile.ReadFile(path, config.MaxFileSize) })
+	readConfig := sync.OnceValues(func() ([]byte, error) { return config.ReadFile(path) })
 	if path != "" {
 		data, err := readConfig()
-		if err == nil {
-			_, err = config.Parse(path, data)
-		}
-		if err != nil && server.IsNew(o.StateDir) {
-			return err
+		if server.IsNew(o.StateDir) { // or else the server judges the file, beside what it has stored
+			if err == nil {
+				_, err = config.Parse(path, data)
+			}
+			if err != nil {
+				return err
+			}
 		}
 		if o.ConfigFile, err = filepath.Abs(path); err != nil {
 			return err

@@ -111,7 +111,7 @@ func readConfigFile(cmd *cobra.Command, path string) (name string, data []byte, 
 		data, err = io.ReadAll(io.LimitReader(cmd.InOrStdin(), config.MaxFileSize<<20+1))
 		return name, data, cmp.Or(err, yamlfile.CheckSize(name, data, config.MaxFileSize))
 	}
-	if data, err = yamlfile.ReadFile(path, config.MaxFileSize); err != nil {
+	if data, err = config.ReadFile(path); err != nil {
 		return "", nil, err
 	}
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {

@@ -79,9 +79,12 @@ func partOfCluster(percent float64) pools.Limits {
 	return pools.Limits{pools.VCores: pools.Percent(percent), pools.Memory: pools.Percent(percent)}
 }
 
+// ReadFile returns a file's bytes, unless there are more than [MaxFileSize].
+func ReadFile(path string) ([]byte, error) { return yamlfile.ReadFile(path, MaxFileSize) }
+
 // Load reads the file at path with [Parse].
 func Load(path string) (*Config, error) {
-	data, err := yamlfile.ReadFile(path, MaxFileSize)
+	data, err := ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

@@ -1,21 +1,20 @@
 package config
 
 import (
-	"github.com/allot/allot/internal/yamlfile"
 	"github.com/allot/allot/internal/yarn"
 )
 
 // Import reads YARN's allocation file and, unless sitePath is empty, its yarn-site.xml.
 // Show the result's [Config.Notes] to the user.
 func Import(path, sitePath string) (*Config, error) {
-	data, err := yamlfile.ReadFile(path, MaxFileSize)
+	data, err := ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
 	var site *yarn.File
 	if sitePath != "" {
 		site = &yarn.File{Name: sitePath}
-		if site.Data, err = yamlfile.ReadFile(sitePath, MaxFileSize); err != nil {
+		if site.Data, err = ReadFile(sitePath); err != nil {
 			return nil, err
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/internal/config"
 	"github.com/allot/allot/internal/store"
-	"github.com/allot/allot/internal/yamlfile"
 )
 
 // A reading is the configuration file as it is now, beside what it was when it was last taken in.
@@ -40,7 +39,7 @@ func (s *Server) readFile(ctx context.Context, read func() ([]byte, error)) (fil
 }
 
 func (s *Server) rereadFile(ctx context.Context) (reading, error) {
-	return s.readFile(ctx, func() ([]byte, error) { return yamlfile.ReadFile(s.options.ConfigFile, config.MaxFileSize) })
+	return s.readFile(ctx, func() ([]byte, error) { return config.ReadFile(s.options.ConfigFile) })
 }
 
 // wasEdited reports whether the file means anything new.
