@@ -4,7 +4,10 @@
 // A mask has one bit a row, row i in bit i%64 of word i/64. No kernel allocates.
 package kernel
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"unsafe"
+)
 
 // Slack is how many elements a kernel may read or overwrite beyond the length of a slice that it is
 // given, masks excepted. [Buffer] and [NewCodes] allocate it; a kernel given less is slower or panics.
@@ -48,6 +51,32 @@ func (c Codes) Slice(from, to int) Codes {
 
 // At returns code i.
 func (c Codes) At(i int) uint32 {
-	at := i * c.Width
-	return binary.LittleEndian.Uint32(c.Data[at:at+4]) & (1<<(8*c.Width) - 1)
+	switch c.Width {
+	case 1:
+		return uint32(c.Data[i])
+	case 2:
+		return uint32(binary.LittleEndian.Uint16(c.Data[2*i:]))
+	case 3:
+		return uint32(binary.LittleEndian.Uint16(c.Data[3*i:])) | uint32(c.Data[3*i+2])<<16
+	}
+	return binary.LittleEndian.Uint32(c.Data[4*i:])
+}
+
+// AsCodes returns the memory of v as codes of width 4.
+func AsCodes(v []uint32) Codes { return Codes{Width: 4, Data: as[byte](v)} }
+
+// as returns the memory of s as elements of another type, capacity included.
+func as[To, From any](s []From) []To {
+	var from From
+	var to To
+	have, want := int(unsafe.Sizeof(from)), int(unsafe.Sizeof(to))
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), cap(s)*have/want)[:len(s)*have/want]
+}
+
+// bit compiles to a flag move, not to a branch.
+func bit(b bool) uint64 {
+	if b {
+		return 1
+	}
+	return 0
 }
