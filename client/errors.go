@@ -39,12 +39,22 @@ const (
 	CodeLookupFailed      Code = "lookup_failed"      // the directory of users did not answer
 	CodeUnavailable       Code = "unavailable"        // the server is starting or stopping; try again
 	CodeInternal          Code = "internal"
+
+	CodeNoEngine     Code = "no_engine"     // the engine is stopped, or waits for room
+	CodeEngineLost   Code = "engine_lost"   // it crashed or was stopped under the query
+	CodeBadQuery     Code = "bad_query"     // a fault in the SQL or in a file, or such as division by zero
+	CodeTooManyRows  Code = "too_many_rows" // over [MaxRows], and no export
+	CodeOutOfMemory  Code = "out_of_memory"
+	CodeQueueFull    Code = "queue_full"
+	CodeQueueTimeout Code = "queue_timeout"
+	CodeQueryTimeout Code = "query_timeout"
+	CodeCancelled    Code = "cancelled"
 )
 
 // Status returns the HTTP status that goes with c.
 func (c Code) Status() int {
 	switch c {
-	case CodeInvalid:
+	case CodeInvalid, CodeBadQuery:
 		return http.StatusBadRequest
 	case CodeUnauthenticated:
 		return http.StatusUnauthorized
@@ -52,17 +62,17 @@ func (c Code) Status() int {
 		return http.StatusForbidden
 	case CodeNotFound:
 		return http.StatusNotFound
-	case CodeUnknownPool, CodeNeverFits, CodeBadConfig:
+	case CodeUnknownPool, CodeNeverFits, CodeBadConfig, CodeTooManyRows, CodeOutOfMemory, CodeQueryTimeout:
 		return http.StatusUnprocessableEntity
-	case CodeTooManyWaiting:
+	case CodeTooManyWaiting, CodeQueueFull, CodeQueueTimeout:
 		return http.StatusTooManyRequests
-	case CodeConflict, CodeStaleVersion, CodeNeedsConfirmation:
+	case CodeConflict, CodeStaleVersion, CodeNeedsConfirmation, CodeCancelled:
 		return http.StatusConflict
 	case CodeGone:
 		return http.StatusGone
 	case CodeLookupFailed:
 		return http.StatusBadGateway
-	case CodeUnavailable:
+	case CodeUnavailable, CodeNoEngine, CodeEngineLost:
 		return http.StatusServiceUnavailable
 	default:
 		return http.StatusInternalServerError
@@ -73,6 +83,15 @@ func (c Code) Status() int {
 type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"` // the cause, the numbers and the mend
+
+	Position *Position `json:"position,omitempty"` // of a fault in SQL; Message then begins with it
+}
+
+// Position is a place in a query.
+type Position struct {
+	Offset int `json:"offset"` // in bytes, from 0
+	Line   int `json:"line"`   // from 1
+	Column int `json:"column"` // from 1
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -25,7 +25,7 @@ const (
 	Preempted   State = "preempted"
 	Cancelled   State = "cancelled"
 	Lost        State = "lost"
-	Rejected    State = "rejected" // in a simulation only
+	Rejected    State = "rejected" // in a simulation, or of a query
 )
 
 // Final reports whether a job in this state has ended.

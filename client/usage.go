@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"net/url"
 	"strings"
 	"time"
 )
@@ -35,8 +36,11 @@ type Usage struct {
 //
 //	GET /usage?by=user,pool&since=RFC3339&until=RFC3339 → []Usage
 func (c *Client) Usage(ctx context.Context, q UsageQuery) ([]Usage, error) {
-	return call[[]Usage](ctx, c, get("/usage",
-		params("by", strings.Join(q.By, ","), "since", timeParam(q.Since), "until", timeParam(q.Until))))
+	return call[[]Usage](ctx, c, get("/usage", q.params()))
+}
+
+func (q UsageQuery) params() url.Values {
+	return params("by", strings.Join(q.By, ","), "since", timeParam(q.Since), "until", timeParam(q.Until))
 }
 
 // History is what the simulator needs to replay a period. It holds no names or commands.
