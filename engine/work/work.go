@@ -60,6 +60,14 @@ type Team struct {
 // Each calls do for tasks 0 to n-1, which start in order, and returns the first error. A worker is
 // a number below Size that no two calls have at once. A panic in do fails this query alone.
 func (t Team) Each(ctx context.Context, n int, do func(worker, task int) error) error {
+	return t.EachLong(ctx, n, func(worker, task int, _ Pause) error { return do(worker, task) })
+}
+
+// Pause lets other queries have the core for a while. It fails if this query is to stop.
+type Pause func() error
+
+// EachLong is [Team.Each] for tasks that may take more than a few milliseconds, and so must pause.
+func (t Team) EachLong(ctx context.Context, n int, do func(worker, task int, pause Pause) error) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	// Once the last task is taken, a worker that still waits for a core has nothing to wait for.
@@ -78,6 +86,12 @@ func (t Team) Each(ctx context.Context, n int, do func(worker, task int) error) 
 			return
 		}
 		defer core.Release()
+		pause := func() error {
+			if ctx.Err() != nil || core.Yield(ctx) != nil {
+				return context.Cause(ctx)
+			}
+			return nil
+		}
 		for ctx.Err() == nil {
 			task := int(next.Add(1)) - 1
 			if task >= n-1 {
@@ -86,7 +100,7 @@ func (t Team) Each(ctx context.Context, n int, do func(worker, task int) error) 
 			if task >= n {
 				return
 			}
-			if err := do(worker, task); err != nil {
+			if err := do(worker, task, pause); err != nil {
 				stop(err)
 			}
 			if core.Yield(waiting) != nil {
