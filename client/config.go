@@ -16,7 +16,7 @@ type ConfigVersion struct {
 	Version int64     `json:"version"` // from 1
 	Time    time.Time `json:"time"`
 	User    string    `json:"user"`
-	Source  string    `json:"source"`         // default, file, apply, rollback, pool_set or pool_remove
+	Source  string    `json:"source"`         // default, file, apply, rollback, pool_set, pool_remove or engine_start
 	File    string    `json:"file,omitempty"` // for file and apply: its name
 	Summary string    `json:"summary"`        // of what changed, in one line
 }

@@ -183,7 +183,8 @@ func (s *State) Exit(e Exit) {
 	if outcome != Preempted {
 		s.epoch++
 	}
-	again := j.conclude(a, outcome, e.Code)
+	again, n := j.conclude(a, outcome, e.Code), a.node
+	inPlace := again && j.Service && a.stopping == "" && a.kept == a.Slot.VCores && !n.Draining
 	s.attempts.remove(a)
 	a.node.markGPUs(a.GPUs, false)
 	s.release(a, again)
@@ -191,14 +192,19 @@ func (s *State) Exit(e Exit) {
 	a.catchUp(max(min(e.At, s.now), a.Since))
 	d := s.emit(Ended, a)
 	d.Outcome, d.Code, d.Again = outcome, e.Code, again
+	if inPlace && j.mayRun() {
+		s.start(j, n)
+	}
 	s.finishIfDone(j)
 }
 
 // conclude records how an attempt ended, and reports whether its task runs again. Running out of
-// memory or time is not retried: with the same limits it would only happen again.
+// memory or time is not retried: with the same limits it would only happen again. A service always is.
 func (j *job) conclude(a *attempt, outcome JobState, code int) (again bool) {
 	repeatable := !j.Attached && !j.cancelled
 	switch {
+	case j.Service && repeatable:
+		return true
 	case outcome == Succeeded:
 		j.succeeded++
 		return false

@@ -53,6 +53,7 @@ type Job struct {
 	Mode     pools.Mode    // if empty, the pool's
 	Burst    bool          // it named no vcores, so it may use idle CPU unless its pool says otherwise
 	Attached bool          // somebody is at the other end of it, so it never runs twice
+	Service  bool          // it runs until it is cancelled: an attempt that ends leaves its room to the next
 }
 
 // MaxTasks is the size of the largest array.

@@ -35,6 +35,7 @@ type Config struct {
 type Admission struct {
 	MaxRunning, MaxQueued      *int
 	QueueTimeout, QueryTimeout *time.Duration // [pools.Forever] is never
+	QueryMemory                *int64         // in MiB
 }
 
 // Default returns the configuration of a server that was given none.

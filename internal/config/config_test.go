@@ -54,7 +54,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 		Submit:     acl.List{Users: []string{"etl", "007"}, Groups: []string{"domain users"}},
 		Administer: acl.List{Groups: []string{"managers"}},
 	}
-	admission := Admission{new(3), new(0), new(time.Minute), new(5 * time.Minute)}
+	admission := Admission{new(3), new(0), new(time.Minute), new(5 * time.Minute), new(int64(512))}
 	diff := cmp.Diff(want, prod) + cmp.Diff(admission, c.Admission("prod")) +
 		cmp.Diff(pools.JobLimits{Running: new(noJobLimit), Waiting: new(5)}, base.Users["no"])
 	if diff != "" || base.Preemption.Enabled || base.Preemption.Grace != 10*time.Minute || *base.EachUser.Running != 20 {

@@ -16,7 +16,7 @@ var (
 		"preemptible", "preemption", "submit", "administer", "admission", "parent", "pools",
 	}
 	poolPreemptionKeys = []string{"threshold", "timeout", "min_timeout", "mode"}
-	admissionKeys      = []string{"max_running", "max_queued", "queue_timeout", "query_timeout"}
+	admissionKeys      = []string{"max_running", "max_queued", "queue_timeout", "query_timeout", "query_memory"}
 	limitKeys          = []string{"vcores", "memory", "gpus"}
 	listKeys           = []string{"users", "groups"}
 )
@@ -160,7 +160,16 @@ func readAdmission(n *yamlfile.Node) Admission {
 		MaxQueued:    optional(n.Get("max_queued"), (*yamlfile.Node).Count),
 		QueueTimeout: optional(n.Get("queue_timeout"), readTimeout),
 		QueryTimeout: optional(n.Get("query_timeout"), readTimeout),
+		QueryMemory:  optional(n.Get("query_memory"), readQueryMemory),
 	}
+}
+
+func readQueryMemory(n *yamlfile.Node) int64 {
+	size := n.Size()
+	if size == 0 {
+		n.Failf("is 0, so every query would fail; give a size such as 512MiB, or leave it out")
+	}
+	return size
 }
 
 // mapPools returns a copy of the pool of that full name, with change applied to it and all beneath it.

@@ -94,7 +94,15 @@ func (c *Config) settingsNode(name string, spec pools.Spec) *yamlfile.Node {
 			Set("max_running", numberNode(admission.MaxRunning)).
 			Set("max_queued", numberNode(admission.MaxQueued)).
 			Set("queue_timeout", timeoutNode(admission.QueueTimeout)).
-			Set("query_timeout", timeoutNode(admission.QueryTimeout))))
+			Set("query_timeout", timeoutNode(admission.QueryTimeout)).
+			Set("query_memory", sizeNode(admission.QueryMemory))))
+}
+
+func sizeNode(mib *int64) *yamlfile.Node {
+	if mib == nil {
+		return nil
+	}
+	return wordNode(units.FormatSize(*mib))
 }
 
 func ruleNode(rule placement.Rule) *yamlfile.Node {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/singleflight"
+	"golang.org/x/sys/unix"
 
 	"github.com/allot/allot/acl"
 )
@@ -45,14 +46,21 @@ const (
 	Fresh  = Age(0) // read after it was asked for, as it should be before anybody is refused
 )
 
+// renewAfter is the age from which an answer that is used is also read again, in the background.
+const renewAfter = 50 * time.Second
+
 // Directory answers look-ups, and remembers those that succeed. It is safe for concurrent use.
 type Directory struct {
 	timeout time.Duration
 	now     func() time.Time
 	flights singleflight.Group
 
-	mu    sync.Mutex
-	known map[key]answer
+	localGroups string // a file whose every change makes all answers stale
+
+	mu        sync.Mutex
+	known     map[key]answer
+	edition   unix.Timespec // of localGroups, when last seen
+	changedAt time.Time     // when that was first seen
 }
 
 // key names a user by name or, if that is empty, by uid.
@@ -75,7 +83,7 @@ type answer struct {
 
 // New returns a directory that runs the getent and id that it finds on PATH.
 func New() *Directory {
-	return &Directory{timeout: 10 * time.Second, now: time.Now, known: map[key]answer{}}
+	return &Directory{timeout: 10 * time.Second, now: time.Now, localGroups: "/etc/group", known: map[key]answer{}}
 }
 
 // ByUID returns the user with that uid.
@@ -99,16 +107,17 @@ func (d *Directory) Flush() {
 }
 
 func (d *Directory) find(ctx context.Context, k key, age Age) (User, error) {
-	oldest := d.now().Add(-time.Duration(age))
-	d.mu.Lock()
-	got := d.known[k]
-	d.mu.Unlock()
+	got, oldest := d.remembered(k, age)
+	read := func() (any, error) { return d.read(k) }
+	if !got.asOf.Before(oldest) && d.now().Sub(got.asOf) > renewAfter {
+		d.flights.DoChan(k.String(), read) // so that a steady caller never waits for the directory
+	}
 	// A look-up that was already under way may be too old as well; the one after it is not.
 	for got.asOf.Before(oldest) {
 		select {
 		case <-ctx.Done():
 			return User{}, ctx.Err()
-		case result := <-d.flights.DoChan(k.String(), func() (any, error) { return d.read(k) }):
+		case result := <-d.flights.DoChan(k.String(), read):
 			if result.Err != nil {
 				return User{}, result.Err
 			}
@@ -116,6 +125,22 @@ func (d *Directory) find(ctx context.Context, k key, age Age) (User, error) {
 		}
 	}
 	return got.user, nil
+}
+
+// remembered returns the last answer, if any, and the time of the oldest that would do.
+func (d *Directory) remembered(k key, age Age) (last answer, oldest time.Time) {
+	var file unix.Stat_t
+	_ = unix.Stat(d.localGroups, &file) // one that is missing never changes
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	now := d.now()
+	if file.Ctim != d.edition {
+		d.edition, d.changedAt = file.Ctim, now
+	}
+	if oldest = now.Add(-time.Duration(age)); oldest.Before(d.changedAt) {
+		oldest = d.changedAt
+	}
+	return d.known[k], oldest
 }
 
 // read serves every caller who is waiting, so it does not end when one of them gives up.

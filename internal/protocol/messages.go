@@ -91,6 +91,7 @@ type Start struct {
 	Task    int64  // ALLOT_TASK_INDEX
 	Number  int    // ALLOT_ATTEMPT
 
+	Self   bool // the program is the worker's own, wherever its file lies; Argv[0] only names it
 	Argv   []string
 	Env    []string
 	Dir    string
@@ -102,6 +103,7 @@ type Start struct {
 	MilliCPU  int64    // the size of the slot
 	Granted   int64    // what it keeps for now, as in SetCPU: MilliCPU unless throttled; 0 freezes
 	Burst     bool     // it may borrow idle CPU; otherwise MilliCPU is a hard cap
+	Headroom  int64    // by how much that cap is above MilliCPU
 	Memory    int64    // a hard limit, swap included
 	Processes int64    // most processes and threads at once; 0 means DefaultProcesses
 	GPUs      []string // UUIDs

@@ -55,6 +55,9 @@ func (s *Server) reconfigure(draft *Config, also func()) error {
 				return fmt.Errorf("%w: %s has just made version %d; look at it with `allot config show`, and try again",
 					ErrStale, live.Record.User, live.Record.Version)
 			}
+			if err := checkShelters(draft.Config, s.engine.livePool()); err != nil {
+				return err
+			}
 			s.adopt(draft)
 			s.configure()
 		}

@@ -203,6 +203,9 @@ func claim(path, private string) error {
 // Socket returns the path of the server's socket.
 func (d *Dir) Socket() string { return filepath.Join(d.Path, client.SocketName) }
 
+// EngineSocket returns the path of the engine's socket, which no other user can reach.
+func (d *Dir) EngineSocket() string { return filepath.Join(d.Path, privateName, "engine.sock") }
+
 // Barrier returns a directory that keeps other users from the socket, or "" if none does.
 func (d *Dir) Barrier() string {
 	for at := d.Path; at != "/"; at = filepath.Dir(at) {

@@ -34,7 +34,10 @@ func (s *Server) readFile(ctx context.Context, read func() ([]byte, error)) (fil
 		return file, err
 	}
 	file.now = store.ConfigFile{Path: s.options.ConfigFile, Text: string(data)}
-	file.Config, err = config.Parse(file.now.Path, data)
+	file.Config, err = s.ParseConfig(file.now.Path, data)
+	if err == nil {
+		err = s.CheckShelters(file.Config)
+	}
 	return file, err
 }
 
@@ -43,8 +46,8 @@ func (s *Server) rereadFile(ctx context.Context) (reading, error) {
 }
 
 // wasEdited reports whether the file means anything new.
-func (f reading) wasEdited() bool {
-	before, err := config.Parse(f.taken.Path, []byte(f.taken.Text))
+func (s *Server) wasEdited(f reading) bool {
+	before, err := s.ParseConfig(f.taken.Path, []byte(f.taken.Text))
 	return err != nil || !bytes.Equal(before.Marshal(), f.Marshal())
 }
 
@@ -92,7 +95,7 @@ func (s *Server) takeFile(ctx context.Context) error {
 		return nil //nolint:nilerr // see above
 	}
 	s.writer.SaveConfigFile(file.now)
-	if draft := s.draftFromFile(file); draft != stored && (stored.Config == nil || file.wasEdited()) {
+	if draft := s.draftFromFile(file); draft != stored && (stored.Config == nil || s.wasEdited(file)) {
 		s.adopt(draft)
 	}
 	return nil
@@ -129,7 +132,7 @@ func (s *Server) ConfigFile(ctx context.Context) *client.ConfigFile {
 	}
 	file, err := s.rereadFile(ctx)
 	shown := &client.ConfigFile{Path: s.options.ConfigFile, Differs: err != nil || string(file.Marshal()) != s.Config().Record.Text}
-	if err == nil && shown.Differs && file.wasEdited() {
+	if err == nil && shown.Differs && s.wasEdited(file) {
 		err = s.vet(ctx, file)
 	}
 	if err != nil {

@@ -73,7 +73,13 @@ func (s *Server) place(sub *Submission) (Receipt, error) {
 	if s.closing != nil {
 		return Receipt{}, ErrStopped
 	}
-	placed, err := s.core.Config().Place(sub.Owner, sub.Pool)
+	var placed placement.Result
+	var err error
+	if sub.Job.Service {
+		placed, err = s.placeEngine(sub)
+	} else {
+		placed, err = s.core.Config().Place(sub.Owner, sub.Pool)
+	}
 	if name := pools.FullName(cmp.Or(sub.Pool, pools.RootName)); err != nil && s.core.IsDraining(name) {
 		err = fmt.Errorf("%w: %s has been removed, and takes no new jobs while it drains; choose another from `allot pools`", placement.ErrUnknownPool, name)
 	}
@@ -98,6 +104,9 @@ func (s *Server) admit(sub *Submission) (Receipt, error) {
 	s.writer.AddCommand(&c)
 	j := &job{Job: sub.Job, command: &c}
 	s.jobs[j.ID], s.marks.LastJob = j, j.ID
+	if j.Service {
+		s.engine = engineBooks{job: j, changed: s.engine.changed}
+	}
 	s.touch(j)
 	return receipt, nil
 }
@@ -132,7 +141,7 @@ func Placement(r placement.Result, user, requested string) client.Placement {
 	switch {
 	case r.Group != "":
 		shown.Reason = user + " is in group " + r.Group
-	case r.Rule.Kind == placement.Specified:
+	case r.Rule.Kind == placement.Specified || r.Step == 0:
 		shown.Reason = "that pool was asked for"
 	case r.Rule.Kind == placement.Default:
 		shown.Reason = "that is the default pool"
@@ -179,6 +188,9 @@ func (s *Server) Move(ctx context.Context, id scheduler.JobID, pool string, call
 	moved := false
 	standing, err := s.act(ctx, id, check, func(j *job) error {
 		target, err := placement.Target(s.core.Config().Pools, caller, pool)
+		if err == nil && j.Service {
+			err = checkProtected(target.Pool)
+		}
 		if err != nil {
 			return err
 		}

@@ -86,11 +86,17 @@ func (s *Server) record(d scheduler.Decision) {
 		if j.Started == 0 {
 			j.Started = a.Started
 		}
-		s.start(j, a)
+		if j.Service {
+			s.startEngine(j, a)
+		} else {
+			s.start(j, a)
+		}
 	case scheduler.Resize:
 		s.send(protocol.SetCPU{Attempt: uint64(a.ID), Granted: a.VCores})
 	case scheduler.Stop:
-		s.stop(a.ID)
+		if s.stop(a.ID); j.Service && a.Worker == "" {
+			s.endUnsent(a)
+		}
 	case scheduler.Ended:
 		s.recordEnd(j, a, d)
 	default:
@@ -117,6 +123,9 @@ func (s *Server) recordEnd(j *job, a *attempt, d scheduler.Decision) {
 		j.Cause.PeakMemory, j.Cause.Failure = a.exit.PeakMemory, a.exit.Failure
 	}
 	delete(s.attempts, a.ID)
+	if j.Service {
+		s.noteEngineExit(a, d)
+	}
 	if j.Attached {
 		s.awaitReader(a.ID)
 	}
@@ -142,7 +151,7 @@ func (s *Server) start(j *job, a *attempt) {
 		Task: j.FirstIndex + int64(a.Task.Index), Number: a.Task.Attempts,
 		Argv: c.Argv, Env: c.Env, Dir: c.Dir, Umask: c.Umask, UID: c.UID, GID: c.GID, Groups: c.GIDs,
 		MilliCPU: a.Slot.VCores, Granted: a.VCores, Burst: a.Burst, Memory: a.Slot.Memory * mebibyte, GPUs: a.GPUs,
-		Attached: j.Attached, MergeOutput: c.MergeOutput,
+		Attached: j.Attached, MergeOutput: c.MergeOutput, Self: j.Service, Headroom: headroomOf(j),
 	})
 }
 

@@ -47,6 +47,9 @@ func Open(ctx context.Context, options Options) (_ *Server, err error) {
 	}
 	s.clock, s.lastSeen = newClock(s.marks.Clock), s.marks.Clock
 	s.marks.Clock = s.clock.now()
+	if err := s.recallEngine(); err != nil {
+		return nil, err
+	}
 	if err := s.loadConfig(ctx); err != nil {
 		return nil, err
 	}
@@ -119,6 +122,10 @@ func (s *Server) restoreJob(j *job, live []scheduler.Attempt) error {
 			store.ErrDamaged, j.ID, err, storePath(s.options.Dir.Path))
 	}
 	s.jobs[j.ID] = j
+	if j.Service {
+		s.engine.job = j
+		s.touch(j)
+	}
 	if j.Attached {
 		s.after(s.options.Rejoin, func() {
 			if j.holder == nil {

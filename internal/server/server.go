@@ -62,6 +62,8 @@ type Server struct {
 	store   *store.Store
 	live    atomic.Pointer[Config]
 
+	engineNow atomic.Pointer[Engine]
+
 	requests chan *request
 	stopped  chan struct{}  // closed when the loop has ended
 	helpers  sync.WaitGroup // the goroutines that Run starts
@@ -76,6 +78,7 @@ type Server struct {
 	readers  map[scheduler.AttemptID]*reader  // of attached attempts
 	touched  []*job                           // in this turn
 	outbox   []protocol.Command               // to send once this turn is committed
+	engine   engineBooks
 
 	node     scheduler.Node
 	worker   *protocol.Worker // nil while out of reach
@@ -205,6 +208,9 @@ func (s *Server) turn(batch []*request) error {
 		return fmt.Errorf("%w. The server has stopped; running jobs carry on, and it takes them up when it is started again", s.failure)
 	}
 
+	if j := s.engine.job; j != nil && j.touched { // first, so that a stop is never taken for a crash
+		s.publishEngine()
+	}
 	if s.worker != nil && len(s.outbox) > 0 {
 		s.worker.Send(s.outbox...)
 	}
@@ -255,6 +261,15 @@ func (s *Server) Store() *store.Store { return s.store }
 // Commit makes a change that does not concern the scheduler, and returns once it is durable.
 func (s *Server) Commit(change func(*store.Writer)) error {
 	return s.do(func() error { change(s.writer); return nil }, nil)
+}
+
+// CommitLast is [Server.Commit] for the time between the end of Run and Close.
+func (s *Server) CommitLast(change func(*store.Writer)) error {
+	if s.failure != nil { // the writer may hold half a turn
+		return ErrStopped
+	}
+	change(s.writer)
+	return s.writer.Commit(s.marks)
 }
 
 // Now returns the server's time, in nanoseconds since 1970. It never goes back.

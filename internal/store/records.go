@@ -79,7 +79,7 @@ func (j *Job) columns() []column {
 		{"vcores", &j.Slot.VCores}, {"memory", &j.Slot.Memory}, {"gpus", &j.Slot.GPUs},
 		{"tasks", &j.Tasks}, {"first_index", &j.FirstIndex}, {"array", &j.IsArray},
 		{"time_limit", &j.Limit}, {"retries", &j.Retries}, {"priority", &j.Priority}, {"mode", &j.Mode},
-		{"burst", &j.Burst}, {"attached", &j.Attached}, {"submitted", &j.Submitted},
+		{"burst", &j.Burst}, {"attached", &j.Attached}, {"service", &j.Service}, {"submitted", &j.Submitted},
 
 		{"pool", &j.Pool}, {"state", &j.State}, {"started", &j.Started}, {"finished", &j.Finished},
 		{"attempt", &j.Attempt}, {"next_task", &j.Progress.Next}, {"returned", &j.Progress.Returned},
@@ -212,6 +212,7 @@ const (
 	FromRollback   Source = "rollback"
 	FromPoolSet    Source = "pool_set"
 	FromPoolRemove Source = "pool_remove"
+	FromEngine     Source = "engine_start"
 )
 
 // Config is one version of the configuration. The highest is in force.

@@ -32,6 +32,7 @@ const (
 type progress struct {
 	ID       uint64
 	MilliCPU int64
+	Headroom int64
 	Burst    bool
 	Started  time.Time
 	Began    time.Duration
@@ -133,7 +134,7 @@ func (a *attempt) usage() protocol.Usage {
 func (p *progress) cpu(now time.Duration) cgroup.CPU {
 	switch {
 	case p.Granted >= p.MilliCPU:
-		return cgroup.CPU{Milli: p.MilliCPU, Hard: !p.Burst}
+		return cgroup.CPU{Milli: p.MilliCPU + p.Headroom, Hard: !p.Burst}
 	case p.Granted > 0:
 		return cgroup.CPU{Milli: p.Granted, Hard: true}
 	case p.Stopping: // it needs its vcores to save its work

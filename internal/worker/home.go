@@ -147,8 +147,8 @@ func (h home) watch(lock *os.File) (<-chan struct{}, *os.File, error) {
 	return gone, events, nil
 }
 
-// sealDescriptors keeps from children whatever descriptors this process inherited.
-func sealDescriptors() {
+// SealDescriptors keeps from children whatever descriptors this process inherited.
+func SealDescriptors() {
 	entries, _ := os.ReadDir("/proc/self/fd")
 	for _, e := range entries {
 		if fd, err := strconv.Atoi(e.Name()); err == nil && fd > 2 {

@@ -69,7 +69,7 @@ func (a *attempt) spawn(spec protocol.Start) (*cgroup.Slot, int, error) {
 	}
 	defer files.close()
 
-	first := progress{MilliCPU: spec.MilliCPU, Burst: spec.Burst, Granted: max(spec.Granted, 1)} // frozen after the fork
+	first := progress{MilliCPU: spec.MilliCPU, Headroom: spec.Headroom, Burst: spec.Burst, Granted: max(spec.Granted, 1)} // frozen after the fork
 	slot, err := a.w.slots.Acquire(cgroup.Limits{
 		CPU:       first.cpu(0),
 		Memory:    spec.Memory,

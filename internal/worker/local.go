@@ -169,7 +169,7 @@ func launch(dir home, cmd *exec.Cmd) <-chan error {
 	}
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = &unix.SysProcAttr{Setsid: true}
-	sealDescriptors()
+	SealDescriptors()
 	if err := cmd.Start(); err != nil {
 		exited <- err
 		return exited

@@ -22,7 +22,7 @@ func becomeWorker() error {
 	// A fork keeps its share of the Go scheduler until the child has called exec.
 	runtime.GOMAXPROCS(2 * forksPerUser)
 	unix.Umask(0o022)
-	sealDescriptors()
+	SealDescriptors()
 	stopIgnoringSignals()
 	// It would otherwise be listed as "exe", having been started through /proc.
 	_ = os.WriteFile("/proc/self/comm", []byte(filepath.Base(os.Args[0])), 0)

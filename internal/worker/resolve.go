@@ -66,6 +66,9 @@ func resolve(spec protocol.Start) (string, error) {
 	default:
 		return "", classify(fmt.Errorf("cannot enter the directory %q: %w", spec.Dir, err))
 	}
+	if spec.Self {
+		return "/proc/self/exe", nil
+	}
 	name := spec.Argv[0]
 	if strings.Contains(name, "/") {
 		return name, cannotRun(name, usable(within(spec.Dir, name), unix.S_IFREG))

@@ -76,7 +76,7 @@ func (w *worker) upgrade(path string) error {
 	if err := gob.NewEncoder(file).Encode(h); err != nil {
 		return err
 	}
-	defer sealDescriptors()
+	defer SealDescriptors()
 	for _, fd := range h.descriptors() {
 		if _, err := unix.FcntlInt(uintptr(fd), unix.F_SETFD, 0); err != nil {
 			return err

@@ -189,6 +189,7 @@ func (w *worker) start(spec protocol.Start) {
 	a := w.newAttempt(progress{
 		ID:       spec.Attempt,
 		MilliCPU: spec.MilliCPU,
+		Headroom: spec.Headroom,
 		Burst:    spec.Burst,
 		Granted:  spec.Granted,
 		Started:  time.Now(),
