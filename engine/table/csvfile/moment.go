@@ -2,8 +2,11 @@ package csvfile
 
 import (
 	"bytes"
+	"math"
 	"strings"
 	"time"
+
+	"github.com/allot/allot/engine/vector"
 )
 
 // A moment is a date, with or without a time of day and a zone.
@@ -79,10 +82,10 @@ func (m *moment) parse(text []byte, monthFirst bool) bool {
 	*m = moment{}
 	c := cursor{text: text}
 	year, month, day := m.takeDate(&c, monthFirst)
-	if year < 1 || month < 1 || month > 12 || day < 1 || day > 28 && day > daysIn(year, month) {
+	var exists bool
+	if m.days, exists = vector.ValidDays(int64(year), int64(month), int64(day)); !exists || year == 0 {
 		return false
 	}
-	m.days = daysSinceEpoch(year, month, day)
 	if c.done() {
 		return true
 	}
@@ -140,16 +143,6 @@ func (c *cursor) yearAfter(separator byte) int {
 		}
 	}
 	return 0
-}
-
-func daysIn(year, month int) int {
-	return int(daysSinceEpoch(year, month+1, 1) - daysSinceEpoch(year, month, 1))
-}
-
-const secondsInDay = 24 * 60 * 60
-
-func daysSinceEpoch(year, month, day int) int64 {
-	return time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Unix() / secondsInDay
 }
 
 // clock takes a time of day, such as 9:30, 09:30:15.25 or 9:30 PM.
@@ -218,13 +211,15 @@ func parseClock(text []byte) (time.Duration, bool) {
 	return clock, ok && c.done() && clock%time.Microsecond == 0
 }
 
+const wholeDay = 24 * time.Hour
+
 // fitsNanos reports whether 64 bits hold the moment in nanoseconds.
 func (m *moment) fitsNanos() bool {
-	const mostDays = (1<<63-1)/(secondsInDay*int64(time.Second)) - 2
+	const mostDays = math.MaxInt64/int64(wholeDay) - 2
 	return -mostDays <= m.days && m.days <= mostDays
 }
 
 // in returns the moment as a count of units since 1970.
 func (m *moment) in(unit time.Duration) int64 {
-	return m.days*int64(secondsInDay*time.Second/unit) + int64(m.clock/unit)
+	return m.days*int64(wholeDay/unit) + int64(m.clock/unit)
 }

@@ -15,10 +15,13 @@ type number struct {
 	negative bool
 	whole    bool // it has no decimal mark and no exponent
 	marked   bool // it has a point or a comma
-	unusual  bool // it has an exponent, or is NaN or an infinity
+	unusual  bool // it has an exponent or hundreds of digits, or is NaN or an infinity
 }
 
-const exactDigits = 19 // always fit in a uint64
+const (
+	exactDigits = 19  // always fit in a uint64
+	safeDigits  = 300 // never overflow a float
+)
 
 const typographicMinus = "−"
 
@@ -43,14 +46,14 @@ func (n *number) parse(text []byte, mark byte) bool {
 	}
 	if len(rest) == 0 {
 		n.whole = true
-		return n.digits > 0 && (n.digits < shortestCode || !isCode(text, n.digits))
+		return n.digits > 0 && (n.digits < shortestCode || n.digits <= safeDigits && !isCode(text, n.digits))
 	}
 	if rest[0] == mark {
 		before := n.digits
 		rest = n.takeDigits(rest[1:])
 		n.places, n.marked = n.digits-before, true
 	}
-	if len(rest) == 0 {
+	if len(rest) == 0 && n.digits <= safeDigits {
 		return n.digits > 0
 	}
 	n.unusual = true
@@ -107,7 +110,7 @@ func isCode(text []byte, digits int) bool {
 func (n *number) isUnusual(text, rest []byte, mark byte) bool {
 	switch {
 	case n.digits > 0:
-		if rest[0]|0x20 != 'e' || len(bytes.TrimLeft(rest[1:], "+-0123456789")) > 0 {
+		if len(rest) > 0 && (rest[0]|0x20 != 'e' || len(bytes.TrimLeft(rest[1:], "+-0123456789")) > 0) {
 			return false
 		}
 	case n.marked || len(rest) > len("infinity"):

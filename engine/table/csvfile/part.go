@@ -14,8 +14,8 @@ type part struct {
 	segments   []Segment
 	columns    []evidence
 
-	hasValues bool
-	blanks    int // rows since the last that was not blank
+	rows   int // that are not blank
+	blanks int // rows since the last of those
 
 	totals      int // rows that look like totals
 	totalLine   int // of the last of those
@@ -44,7 +44,7 @@ func (p *part) add(r *reader, offset int64) {
 		p.blanks++
 		return
 	}
-	p.hasValues, p.blanks = true, 0
+	p.rows, p.blanks = p.rows+1, 0
 	if p.endsInTotal = isTotal(r); p.endsInTotal {
 		p.totals, p.totalLine = p.totals+1, r.line
 	}
@@ -83,11 +83,10 @@ func (p *part) extend(next *part) error {
 	for i := range p.columns {
 		p.columns[i].merge(next.columns[i], p.lines)
 	}
-	if next.hasValues {
+	if next.rows > 0 {
 		p.blanks, p.endsInTotal, p.totalLine = 0, next.endsInTotal, p.lines+next.totalLine
 	}
-	p.blanks += next.blanks
-	p.totals += next.totals
+	p.rows, p.blanks, p.totals = p.rows+next.rows, p.blanks+next.blanks, p.totals+next.totals
 	p.end, p.lines = next.end, p.lines+next.lines
 	return nil
 }

@@ -118,7 +118,7 @@ func (s *shape) check(r *reader) error {
 
 func (s *scanner) layout() (*Layout, error) {
 	all := &s.done
-	if all.totals == 1 && all.endsInTotal && len(all.segments) > 0 && all.segments[0].Rows > 2 {
+	if all.totals == 1 && all.endsInTotal && all.rows > 2 {
 		return nil, &Error{Line: all.totalLine, Column: 1, Cause: "this row of totals would be counted as data; delete it, or change its label if it is data"}
 	}
 	all.dropTrailingBlanks()
