@@ -1,8 +1,6 @@
 package column
 
 import (
-	"unsafe"
-
 	"github.com/allot/allot/engine/kernel"
 	"github.com/allot/allot/engine/vector"
 )
@@ -74,9 +72,4 @@ func (d *Decoder) ofCodes(c *Chunk) *vector.Vector {
 		kernel.Zeros(v.Nulls, d.codes)
 	}
 	return v
-}
-
-// Size returns the bytes that c takes, apart from its dictionary.
-func (c *Chunk) Size() int64 {
-	return int64(unsafe.Sizeof(*c)) + int64(cap(c.Codes.Data)) + c.Values.Size() + c.Text.size()
 }

@@ -13,7 +13,7 @@ const block = 2048
 
 // Encode copies v into a chunk of the narrowest form. Strings go into d, or are Packed if d is nil.
 func Encode(v *vector.Vector, d *Dictionary) *Chunk {
-	return new(Encoder).Encode(RunOf(v), &Shared{Dictionary: d})
+	return new(Encoder).Encode(RunOf(v), Shared{Dictionary: d, Digits: new(Digits)})
 }
 
 // OfCodes returns a chunk of the entries of d with the given codes, which it copies.
@@ -34,7 +34,7 @@ func OfCodes(t vector.Type, d *Dictionary, codes []uint32) *Chunk {
 type Shared struct {
 	Dictionary *Dictionary // for strings; if nil or full, they are Packed
 	Slab       *Slab
-	digits     agreedDigits
+	Digits     *Digits // for floats
 }
 
 // Encoder makes chunks. Its zero value is ready; it keeps its working memory from one to the next.
@@ -47,7 +47,7 @@ type Encoder struct {
 }
 
 // Encode copies r into a chunk of the narrowest form.
-func (e *Encoder) Encode(r *Run, shared *Shared) *Chunk {
+func (e *Encoder) Encode(r *Run, shared Shared) *Chunk {
 	c := &Chunk{Type: r.Values.Type, Rows: r.Rows, Nulls: r.Rows - r.Count()}
 	c.Values.Type = c.Type
 	if c.Nulls == c.Rows {
@@ -76,7 +76,7 @@ func (e *Encoder) Encode(r *Run, shared *Shared) *Chunk {
 	return c
 }
 
-func (e *Encoder) entries(c *Chunk, r *Run, shared *Shared) bool {
+func (e *Encoder) entries(c *Chunk, r *Run, shared Shared) bool {
 	e.codes = kernel.Buffer(e.codes, len(r.Values.Strings))
 	if !shared.Dictionary.Intern(e.codes, r.Values.Strings) {
 		return false
@@ -89,9 +89,9 @@ func (e *Encoder) entries(c *Chunk, r *Run, shared *Shared) bool {
 	return true
 }
 
-func (e *Encoder) offsets(c *Chunk, r *Run, shared *Shared) bool {
+func (e *Encoder) offsets(c *Chunk, r *Run, shared Shared) bool {
 	if c.Nulls == c.Rows {
-		c.Codes, c.Digits = shared.Slab.codes(0, c.Rows), shared.digits.get()
+		c.Codes, c.Digits = shared.Slab.codes(0, c.Rows), shared.Digits.get()
 		return true
 	}
 	ints, low, high, ok := e.integers(c, &r.Values, shared)
@@ -115,10 +115,10 @@ func (e *Encoder) offsets(c *Chunk, r *Run, shared *Shared) bool {
 }
 
 // integers returns v's values as integers with their extremes, if codes can span them.
-func (e *Encoder) integers(c *Chunk, v *vector.Vector, shared *Shared) (ints []int64, low, high int64, ok bool) {
+func (e *Encoder) integers(c *Chunk, v *vector.Vector, shared Shared) (ints []int64, low, high int64, ok bool) {
 	if c.Type.Kind == vector.Float {
 		e.scaled = kernel.Buffer(e.scaled, len(v.Floats))
-		c.Digits, low, high, ok = shared.digits.scale(e.scaled, v.Floats)
+		c.Digits, low, high, ok = shared.Digits.scale(e.scaled, v.Floats)
 		return e.scaled, low, high, ok
 	}
 	if needsHigh(v) {

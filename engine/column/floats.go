@@ -12,21 +12,21 @@ import (
 // maxDigits is the most digits after the point that a float is tried with.
 const maxDigits = 15
 
-// agreedDigits is the most digits that any chunk of a column has needed. Others start from there,
-// since sums and comparisons are cheapest across chunks that agree.
-type agreedDigits struct{ most atomic.Uint32 }
+// Digits is the most digits after the point that any chunk of a column has needed. Others start from
+// there, since sums and comparisons are cheapest across chunks that agree.
+type Digits struct{ most atomic.Uint32 }
 
-func (a *agreedDigits) get() uint8 { return uint8(a.most.Load()) }
+func (d *Digits) get() uint8 { return uint8(d.most.Load()) }
 
 // scale writes floats as integers, if they are all exact decimals and codes can span them.
-func (a *agreedDigits) scale(dst []int64, floats []float64) (digits uint8, low, high int64, ok bool) {
-	agreed := a.get()
+func (d *Digits) scale(dst []int64, floats []float64) (digits uint8, low, high int64, ok bool) {
+	agreed := d.get()
 	digits, low, high, ok = scaleFrom(agreed, dst, floats)
 	if !ok && agreed > 0 {
 		return scaleFrom(0, dst, floats)
 	}
 	if ok && digits > agreed {
-		a.most.CompareAndSwap(uint32(agreed), uint32(digits))
+		d.most.CompareAndSwap(uint32(agreed), uint32(digits))
 	}
 	return digits, low, high, ok
 }

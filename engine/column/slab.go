@@ -74,3 +74,15 @@ func (s *Slab) strings(rows, bytes int) Strings {
 		Data: memory[ends : ends+bytes : ends+bytes],
 	}
 }
+
+// Size returns the bytes that c takes, apart from its dictionary.
+func (c *Chunk) Size() int64 {
+	return int64(unsafe.Sizeof(*c)) + int64(cap(c.Codes.Data)) + c.Values.Size() + c.Text.size()
+}
+
+// SizeOutsideSlab returns the part of [Chunk.Size] that a slab never provides.
+func (c *Chunk) SizeOutsideSlab() int64 {
+	rest := c.Values
+	rest.Ints, rest.Floats = nil, nil
+	return int64(unsafe.Sizeof(*c)) + rest.Size()
+}

@@ -38,6 +38,7 @@ type Field struct {
 	Name        string
 	Type        vector.Type
 	Unsupported string // if set, why the column cannot be read, such as "it is a list"
+	Note        string // if set, why a column of a CSV file is text and not numbers or dates
 }
 
 // Bounds is what is known of a column in each segment without reading it.

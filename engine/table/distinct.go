@@ -1,0 +1,137 @@
+package table
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/allot/allot/engine/column"
+)
+
+const (
+	// smallTable is the rows below which a dictionary is too cheap to question.
+	smallTable = 250_000
+	// sampleSize strings have some hundred pairs of equals if the column has ten million values.
+	sampleSize = 1 << 16
+	// sampleSegments bounds the reading for a sample, where segments are tiny or mostly NULL.
+	sampleSegments = 32
+)
+
+// dictionary returns the one that the strings of place i in fields go into, or nil if they are to be
+// Packed. The first run to come, which is of place j in segments, decides.
+func (l *load) dictionary(ctx context.Context, i, j int, run *column.Run) *column.Dictionary {
+	col := l.columns[i]
+	col.choosing.Lock()
+	defer col.choosing.Unlock()
+	if !col.chosen {
+		col.choose(l.sample(ctx, i, j, run), l.listing.total, l.wantedRows())
+	}
+	d := col.dictionary.Load()
+	if d != nil && d.Strings().Len() > max(col.limit, int(l.listing.total/2)) {
+		return nil
+	}
+	return d
+}
+
+func (l *load) wantedRows() (rows int64) {
+	for _, segment := range l.segments {
+		rows += int64(l.listing.rows[segment])
+	}
+	return rows
+}
+
+// sample counts the strings of a run, and of other segments if that has too few.
+func (l *load) sample(ctx context.Context, i, j int, run *column.Run) *sample {
+	s := &sample{strings: column.NewDictionary()}
+	if l.listing.total < smallTable {
+		return s
+	}
+	s.add(run)
+	others := min(sampleSegments, len(l.segments))
+	for k := 1; k < others && s.size < sampleSize/2 && !s.saturated(); k++ {
+		segment := l.segments[(j+k*len(l.segments)/others)%len(l.segments)]
+		// An error here comes again when that segment is loaded.
+		_ = l.decode(ctx, l.fields[i:i+1], segment, func(_ int, run *column.Run) { s.add(run) })
+	}
+	return s
+}
+
+// choose gives the column a dictionary unless most of the table's strings would be distinct, and
+// sizes it for the rows that are wanted now.
+func (c *cachedColumn) choose(s *sample, tableRows, wantedRows int64) {
+	c.chosen = true
+	distinct := s.distinctIn(tableRows)
+	if s.size > 0 && distinct > smallTable/2 && distinct > 0.6*float64(tableRows)*float64(s.size)/float64(s.rows) {
+		return
+	}
+	d := column.NewDictionary()
+	if seen := s.strings.Strings(); s.size > 0 {
+		wanted := 1.125 * s.distinctIn(wantedRows)
+		d.Reserve(int(wanted), int(wanted*float64(len(seen.Data))/float64(seen.Len()-1)))
+	}
+	c.limit = max(4*smallTable, 2*int(distinct))
+	c.dictionary.Store(d)
+}
+
+// A sample is some of the strings of a column.
+type sample struct {
+	strings *column.Dictionary
+	counts  []int32 // by code
+	size    int     // the sum of counts
+	rows    int     // that they came from, NULLs included
+}
+
+func (s *sample) add(run *column.Run) {
+	present := run.Count()
+	n := min(present, sampleSize-s.size)
+	if n == 0 {
+		s.rows += run.Rows
+		return
+	}
+	s.rows, s.size = s.rows+int(int64(run.Rows)*int64(n)/int64(present)), s.size+n
+	used := n
+	if len(run.Picks) > 0 {
+		used = int(slices.Max(run.Picks[:n])) + 1
+	}
+	codes := make([]uint32, used)
+	s.strings.Reserve(used, 0)
+	s.strings.Intern(codes, run.Values.Strings[:used])
+	s.counts = append(s.counts, make([]int32, s.strings.Strings().Len()-len(s.counts))...)
+	for row := range n {
+		if len(run.Picks) > 0 {
+			row = int(run.Picks[row])
+		}
+		s.counts[codes[row]]++
+	}
+}
+
+// seen returns how many strings occur at all, once and twice.
+func (s *sample) seen() (all, once, twice float64) {
+	var occur [4]int
+	for _, count := range s.counts {
+		occur[min(count, 3)]++
+	}
+	return float64(len(s.counts) - occur[0]), float64(occur[1]), float64(occur[2])
+}
+
+// saturated reports whether more rows would hardly bring new strings.
+func (s *sample) saturated() bool {
+	_, once, _ := s.seen()
+	return 100*(once+1) < float64(s.size)
+}
+
+// distinctIn estimates the distinct strings in so many rows. As with birthdays, how many occur twice
+// for those that occur once tells how many have not come yet (Chao's estimator); each further row
+// is then as likely to be new as the rest of those allow.
+func (s *sample) distinctIn(rows int64) float64 {
+	all, once, twice := s.seen()
+	if once == 0 || rows <= int64(s.rows) {
+		return all
+	}
+	unseen := once * once / (2 * (twice + 1))
+	further := float64(rows)/float64(s.rows) - 1 // in samples
+	if twice == 0 {
+		return all + once*further
+	}
+	return all - unseen*math.Expm1(-further*once/unseen)
+}
