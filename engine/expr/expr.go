@@ -1,5 +1,7 @@
 // Package expr gives SQL's operators and functions their types, and evaluates them over vectors.
 // Build an expression with [Column], [Const], [Call] and [Cast]; run it with an [Evaluator].
+//
+// Each operator and function is a row of a table in the file that computes it; registry.go joins the tables.
 package expr
 
 import "github.com/allot/allot/engine/vector"
@@ -16,6 +18,8 @@ const (
 	OpColumn Op = "column"
 	OpConst  Op = "const"
 	OpCast   Op = "cast" // to the Expr's Type; further Args, if any, are constant bounds to check
+
+	OpTryCast Op = "try_cast" // as OpCast, but NULL where that fails
 
 	OpAnd Op = "and" // two or more Args
 	OpOr  Op = "or"  // two or more Args
@@ -49,7 +53,7 @@ const (
 	OpDatePart  Op = "date_part"  // likewise; EXTRACT, year(x) and their kin become this
 )
 
-// Expr is a typed expression. It never changes, so trees may share parts.
+// Expr is a typed expression. Only this package makes one, and it never changes, so trees may share parts.
 type Expr struct {
 	Op   Op
 	Type vector.Type
@@ -58,6 +62,11 @@ type Expr struct {
 	Column ColumnID       // of an OpColumn
 	Name   string         // of an OpColumn, for people
 	Value  *vector.Vector // of an OpConst: one row
+
+	method  method // follows from the fields above
+	hash    uint64 // of the whole tree
+	fails   bool   // whether any method in the tree may fail
+	literal bool   // a quoted constant that has not met a type yet
 }
 
 // Input supplies the rows that an expression is evaluated on.

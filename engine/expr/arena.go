@@ -1,0 +1,83 @@
+package expr
+
+import (
+	"errors"
+	"unsafe"
+)
+
+// MaxStringBytes is how much text an expression may make for one batch of rows.
+const MaxStringBytes = 256 << 20
+
+const minBlock, maxBlock = 64, 64 << 10
+
+// arena holds new strings. It only appends, so a string stays valid for as long as anything refers to it.
+type arena struct {
+	block   []byte
+	scratch []byte // the string being made
+	made    int    // bytes, in this batch
+}
+
+var errTooMuchText = errors.New("the strings made for one batch of rows would pass the limit of 256 MiB; make shorter ones")
+
+// admit refuses count pieces of size bytes each if they would pass the limit.
+func (a *arena) admit(count int64, size int) error {
+	if min(max(count, 0), MaxStringBytes+1)*int64(size) > int64(MaxStringBytes-a.made) {
+		return errTooMuchText
+	}
+	return nil
+}
+
+func (a *arena) keep(s []byte) string {
+	if len(s) > cap(a.block)-len(a.block) {
+		a.block = make([]byte, 0, max(len(s), minBlock, min(2*cap(a.block), maxBlock)))
+	}
+	start := len(a.block)
+	a.block, a.made = append(a.block, s...), a.made+len(s)
+	return view(a.block[start:])
+}
+
+// view returns b as a string, without copying it.
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+func (c *call) admit(count int64, size int) error { return c.evaluator.arena.admit(count, size) }
+
+// maker appends a row's result to dst. One whose result can be many times the size of its arguments
+// asks [call.admit] first.
+type maker func(dst []byte, c *call, row int) ([]byte, error)
+
+func toStrings(f maker) routine { return func(c *call) error { return c.makeStrings(f) } }
+
+func (c *call) makeStrings(f maker) (err error) {
+	a := &c.evaluator.arena
+	for row := range c.out.Strings {
+		if c.out.IsNull(row) {
+			continue
+		}
+		if a.scratch, err = f(a.scratch[:0], c, row); err != nil {
+			return err
+		}
+		if err := a.admit(1, len(a.scratch)); err != nil {
+			return err
+		}
+		c.out.Strings[row] = a.keep(a.scratch)
+	}
+	if cap(a.scratch) > maxBlock {
+		a.scratch = nil
+	}
+	return nil
+}
+
+// toSubstrings makes a routine of a function whose result is part of a string that exists.
+func toSubstrings(f func(c *call, row int) (string, error)) routine {
+	return func(c *call) (err error) {
+		for row := range c.out.Strings {
+			if c.out.IsNull(row) {
+				continue
+			}
+			if c.out.Strings[row], err = f(c, row); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
