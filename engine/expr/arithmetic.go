@@ -28,11 +28,6 @@ func arithmeticTable() table {
 	}
 }
 
-// renamed builds a call of another function.
-func renamed(op Op) builder {
-	return func(_ Op, args []*Expr) (*Expr, error) { return Call(op, args...) }
-}
-
 // keepingType builds a change of sign, which can overflow only in 64 bits.
 func keepingType(run routine) builder {
 	return func(op Op, args []*Expr) (*Expr, error) {

@@ -86,7 +86,7 @@ func typeNamed(name string) (vector.Type, bool) {
 	case "timestamp", "timestamp without time zone", "datetime":
 		return vector.Of(timestamp), true
 	case "timestamptz", "timestamp with time zone":
-		return vector.Type{Kind: timestamp, Scale: vector.Micros, Zoned: true}, true
+		return instant(), true
 	case "interval":
 		return vector.Of(interval), true
 	}

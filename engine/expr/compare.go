@@ -38,11 +38,7 @@ func buildComparison(op Op, args []*Expr) (*Expr, error) {
 	if args, err = castAll(args, common); err != nil {
 		return nil, err
 	}
-	m := method{run: compare}
-	if op == OpDistinct {
-		m = method{run: distinct, nulls: lenient}
-	}
-	return node(op, vector.Of(boolean), m, args...), nil
+	return buildPredicate(op, args)
 }
 
 func isOrdering(op Op) bool { return op != OpEqual && op != OpNotEqual && op != OpDistinct }

@@ -4,22 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"time"
 
 	"github.com/allot/allot/engine/vector"
 )
 
 func dateTable() table {
-	instant := vector.Type{Kind: timestamp, Scale: vector.Micros, Zoned: true}
-	now := func(t vector.Type) []form {
-		return []form{takes().by(func(Op, []*Expr) (*Expr, error) { return Cast(intConst(instant, time.Now().UnixMicro()), t) })}
-	}
 	return table{
-		"now,current_timestamp":  now(instant),
-		"localtimestamp":         now(vector.Of(timestamp)),
-		"current_date,today":     now(vector.Of(date)),
-		"current_time,localtime": now(vector.Of(timeOfDay)),
-
 		"date_trunc,datetrunc": {takes(text, anything).by(buildDateTrunc)},
 		"date_diff,datediff":   {takes(text, timestamp, timestamp).by(buildDateDiff)},
 		"date_bin":             {takes(interval, timestamp, timestamp).tries(timestamp, dateBin)},
@@ -31,10 +21,12 @@ func dateTable() table {
 			takes(timestamp).gives(date, mapLast(func(micros int64) int64 { return lastDay(dayOf(micros)) })),
 		},
 		"to_timestamp": {takes(double).by(func(op Op, args []*Expr) (*Expr, error) {
-			return node(op, instant, method{run: tryInts(fromEpoch), fails: true}, args...), nil
+			return node(op, instant(), method{run: tryInts(fromEpoch), fails: true}, args...), nil
 		})},
 	}
 }
+
+func instant() vector.Type { return vector.Type{Kind: timestamp, Scale: vector.Micros, Zoned: true} }
 
 func unitNamed(op Op, name *Expr) (vector.Unit, error) {
 	unitName, err := unitOf(op, name)

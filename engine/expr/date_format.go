@@ -14,11 +14,10 @@ func dateFormatTable() table {
 	fixed := func(pattern string) builder {
 		return func(_ Op, args []*Expr) (*Expr, error) { return Call("strftime", args[0], Literal(pattern)) }
 	}
-	instant := vector.Type{Kind: timestamp, Scale: vector.Micros, Zoned: true}
 	return table{
 		"to_char":      {takes(timestamp, text).by(withLayout(postgresLayout, vector.Of(text)))},
 		"to_date":      {takes(text, text).by(withLayout(postgresLayout, vector.Of(date)))},
-		"to_timestamp": {takes(text, text).by(withLayout(postgresLayout, instant))},
+		"to_timestamp": {takes(text, text).by(withLayout(postgresLayout, instant()))},
 		"strftime":     {takes(timestamp, text).by(withLayout(strftimeLayout, vector.Of(text))), takes(text, timestamp).by(swapped("strftime"))},
 		"strptime":     {takes(text, text).by(withLayout(strftimeLayout, vector.Of(timestamp)))},
 		"monthname":    {takes(timestamp).by(fixed("%B"))},

@@ -8,8 +8,33 @@ func logicTable() table {
 	return table{
 		"and":     {takes(boolean).andMore().by(connective(false))},
 		"or":      {takes(boolean).andMore().by(connective(true))},
-		"not":     {takes(boolean).by(not)},
-		"is null": {takes(anything).with(boolean, method{run: isNull, nulls: lenient})},
+		"not":     {takes(boolean).by(buildNot)},
+		"is null": {takes(anything).by(buildPredicate)},
+	}
+}
+
+// Predicate applies AND, OR, NOT, IS NULL or a comparison to arguments that have the types it needs.
+// Unlike [Call] it cannot fail, and it simplifies nothing.
+func Predicate(op Op, args ...*Expr) *Expr {
+	return sealed(Expr{Op: op, Type: vector.Of(boolean), Args: args, method: predicateMethod(op)})
+}
+
+func buildPredicate(op Op, args []*Expr) (*Expr, error) {
+	return node(op, vector.Of(boolean), predicateMethod(op), args...), nil
+}
+
+func predicateMethod(op Op) method {
+	switch op {
+	case OpAnd, OpOr:
+		return method{run: connect, nulls: lazy}
+	case OpNot:
+		return method{run: not}
+	case OpIsNull:
+		return method{run: isNull, nulls: lenient}
+	case OpDistinct:
+		return method{run: distinct, nulls: lenient}
+	default:
+		return method{run: compare}
 	}
 }
 
@@ -37,13 +62,13 @@ func connective(decisive bool) builder {
 		case 1:
 			return kept[0], nil
 		}
-		return node(op, vector.Of(boolean), method{nulls: lazy, run: func(c *call) error { return c.connect(bit(!decisive)) }}, kept...), nil
+		return buildPredicate(op, kept)
 	}
 }
 
-// connect computes OR if flip is 0. If it is 1 it flips the operands and the result, which gives AND.
-func (c *call) connect(flip int64) error {
-	decided := c.out.Ints
+// connect computes OR. For AND it flips the operands and the result.
+func connect(c *call) error {
+	decided, flip := c.out.Ints, bit(c.expr.Op == OpAnd)
 	clear(decided)
 	unreached := func() []bool {
 		c.skipped = vector.Resize(c.skipped, len(decided))
@@ -80,14 +105,16 @@ func (c *call) connect(flip int64) error {
 	return nil
 }
 
-func not(op Op, args []*Expr) (*Expr, error) {
+func buildNot(op Op, args []*Expr) (*Expr, error) {
 	if args[0].Op == OpNot {
 		return args[0].Args[0], nil
 	}
-	return node(op, vector.Of(boolean), method{run: func(c *call) error {
-		invert(c.out.Ints, c.args[0].Ints)
-		return nil
-	}}, args...), nil
+	return buildPredicate(op, args)
+}
+
+func not(c *call) error {
+	invert(c.out.Ints, c.args[0].Ints)
+	return nil
 }
 
 func invert(out, in []int64) {

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/allot/allot/engine/vector"
 )
 
@@ -107,12 +105,22 @@ func (f form) with(result vector.Kind, m method) form {
 	})
 }
 
+// renamed builds a call of another function.
+func renamed(op Op) builder {
+	return func(_ Op, args []*Expr) (*Expr, error) { return Call(op, args...) }
+}
+
+// swapped builds a call of another function with the two arguments changed round.
+func swapped(op Op) builder {
+	return func(_ Op, args []*Expr) (*Expr, error) { return Call(op, args[1], args[0]) }
+}
+
 // Call applies an operator or a function, named in lower case. It casts the arguments as needed, and
 // returns a constant if it can.
 func Call(op Op, args ...*Expr) (*Expr, error) {
 	f, ok := registry()[op]
 	if !ok {
-		return nil, unknownFunction(op)
+		return nil, fmt.Errorf("there is no operator or function %s", op)
 	}
 	// The second round lets in whole decimals, such as sums of integers, where only integers will do.
 	for _, narrowing := range []bool{false, true} {
@@ -176,22 +184,6 @@ func coerce(e *Expr, kind vector.Kind, narrowing bool) *Expr {
 	}
 	cast, _ := Cast(e, to) // nil for a literal of another kind
 	return cast
-}
-
-func unknownFunction(op Op) error {
-	nearest, least := "", min(3, len(op)/2+1)
-	for _, name := range Functions() {
-		if len(op) > len(name)+least {
-			continue
-		}
-		if distance := levenshtein.ComputeDistance(string(op), name); distance < least {
-			nearest, least = name, distance
-		}
-	}
-	if nearest != "" {
-		return fmt.Errorf("function %s does not exist; did you mean %s?", op, nearest) //nolint:staticcheck // a question
-	}
-	return fmt.Errorf("function %s does not exist", op)
 }
 
 func (f function) mismatch(name Op, args []*Expr) error {

@@ -25,26 +25,20 @@ func substringTable() table {
 			takes(text).gives(integer, toInts(func(c *call, row int) int64 { return countChars(c.text(0, row)) })),
 			takes(bytea).gives(integer, octets),
 		},
-		"octet_length,strlen": {takes(text).gives(integer, octets), takes(bytea).gives(integer, octets)},
-		"ascii":               {takes(text).gives(integer, toInts(firstCodePoint))},
-		"strpos,instr":        {takes(text, text).gives(integer, toInts(strpos))},
-		"position":            {takes(text, text).by(swapped("strpos"))},
-		"starts_with,prefix":  test(strings.HasPrefix),
-		"ends_with,suffix":    test(strings.HasSuffix),
-		"contains":            test(strings.Contains),
-		"btrim,trim":          trimmed(strings.Trim),
-		"ltrim":               trimmed(strings.TrimLeft),
-		"rtrim":               trimmed(strings.TrimRight),
-		"left":                {takes(text, integer).gives(text, toSubstrings(left))},
-		"right":               {takes(text, integer).gives(text, toSubstrings(right))},
-		"split_part":          {takes(text, text, integer).by(failingUnlessPositive(2, splitPart))},
-		"substr,substring":    {takes(text, integer).perhaps(integer).by(failingUnlessPositive(2, substring))},
+		"octet_length,strlen":   {takes(text).gives(integer, octets), takes(bytea).gives(integer, octets)},
+		"ascii":                 {takes(text).gives(integer, toInts(firstCodePoint))},
+		"strpos,position,instr": {takes(text, text).gives(integer, toInts(strpos))},
+		"starts_with,prefix":    test(strings.HasPrefix),
+		"ends_with,suffix":      test(strings.HasSuffix),
+		"contains":              test(strings.Contains),
+		"btrim,trim":            trimmed(strings.Trim),
+		"ltrim":                 trimmed(strings.TrimLeft),
+		"rtrim":                 trimmed(strings.TrimRight),
+		"left":                  {takes(text, integer).gives(text, toSubstrings(left))},
+		"right":                 {takes(text, integer).gives(text, toSubstrings(right))},
+		"split_part":            {takes(text, text, integer).by(failingUnlessPositive(2, splitPart))},
+		"substr,substring":      {takes(text, integer).perhaps(integer).by(failingUnlessPositive(2, substring))},
 	}
-}
-
-// swapped builds a call of another function with the two arguments changed round.
-func swapped(op Op) builder {
-	return func(_ Op, args []*Expr) (*Expr, error) { return Call(op, args[1], args[0]) }
 }
 
 // failingUnlessPositive builds a function that only a bad value of one argument can make fail.

@@ -28,6 +28,7 @@ func textTable() table {
 		"lpad":        {takes(text, integer).perhaps(text).tries(text, toStrings(pad))},
 		"rpad":        {takes(text, integer).perhaps(text).tries(text, toStrings(pad))},
 		"replace":     {takes(text, text, text).gives(text, toStrings(replace))},
+		"overlay":     {takes(text, text, integer).perhaps(integer).tries(text, toStrings(overlay))},
 		"translate":   {takes(text, text, text).gives(text, toStrings(translate))},
 		"||": {
 			takes(text, text).gives(text, toStrings(concat)),
@@ -147,6 +148,16 @@ func replace(dst []byte, c *call, row int) ([]byte, error) {
 		dst, s = append(append(dst, before...), to...), after
 	}
 	return append(dst, s...), nil
+}
+
+func overlay(dst []byte, c *call, row int) ([]byte, error) {
+	s, part, start := c.text(0, row), c.text(1, row), c.int(2, row)
+	length := c.intOr(3, row, countChars(part))
+	if start < 1 || length < 0 {
+		return nil, fmt.Errorf("overlay needs a start from 1 and a length from 0, not %d and %d", start, length)
+	}
+	before := firstChars(s, start-1)
+	return append(append(append(dst, before...), part...), afterChars(s[len(before):], length)...), nil
 }
 
 func translate(dst []byte, c *call, row int) ([]byte, error) {
