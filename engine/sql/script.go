@@ -46,3 +46,12 @@ func storedNames(text string, isPath bool) (names []string) {
 	}
 	return names
 }
+
+// Quote returns a name as a query must write it: in double quotes, unless it needs none.
+func Quote(name string) string {
+	l := lexer{text: name}
+	if t := l.next(); t.kind == tokenWord && t.text == name && !isReserved(name) {
+		return name
+	}
+	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+}
