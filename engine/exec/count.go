@@ -14,7 +14,7 @@ func (c *calls) count(arg *expr.Expr, s *subset) func(*partial, int) (*vector.Ve
 	at := noState
 	if arg != nil && (c.pass.mayBeNull(arg) || arg.CanFail()) {
 		if at = c.find(plan.Sum, arg, s); at == noState {
-			isNull := c.pass.condition(boolean(expr.OpIsNull, arg))
+			isNull := c.pass.condition(expr.Predicate(expr.OpIsNull, arg))
 			at = c.state(plan.Count, arg, s, 8, func() accumulator { return &nullsOf{isNull: isNull} })
 		}
 	}

@@ -164,10 +164,10 @@ func (d *dense) merge(part int) (segment, error) {
 
 // filled lists the groups from first to end that have rows.
 func (d *dense) filled(first, end int) []uint32 {
-	mask := make([]uint64, (end-first+63)/64)
 	if len(d.keys) == 0 {
-		mask[0] = 1
+		return []uint32{0}
 	}
+	mask := make([]uint64, (end-first+63)/64)
 	for _, w := range d.workers {
 		switch {
 		case w == nil:

@@ -81,12 +81,7 @@ func withoutNot(test *expr.Expr) (positive *expr.Expr, negated bool) {
 }
 
 // not negates a test, without folding it.
-func not(test *expr.Expr) *expr.Expr { return boolean(expr.OpNot, test) }
-
-// boolean applies an operator to arguments that already have the types it needs.
-func boolean(op expr.Op, args ...*expr.Expr) *expr.Expr {
-	return &expr.Expr{Op: op, Type: vector.Of(vector.Bool), Args: args}
-}
+func not(test *expr.Expr) *expr.Expr { return expr.Predicate(expr.OpNot, test) }
 
 // connective writes test as an AND or an OR of simpler tests, if it can. An equality of a monotone
 // function is two inequalities.
@@ -99,13 +94,13 @@ func connective(test *expr.Expr) (expr.Op, []*expr.Expr) {
 	case at < 0 || !isMonotone(parts[at]):
 		return "", nil
 	case op == expr.OpEqual:
-		op, parts = expr.OpAnd, []*expr.Expr{boolean(expr.OpGreaterEqual, parts...), boolean(expr.OpLessEqual, parts...)}
+		op, parts = expr.OpAnd, []*expr.Expr{expr.Predicate(expr.OpGreaterEqual, parts...), expr.Predicate(expr.OpLessEqual, parts...)}
 	case op == expr.OpNotEqual:
-		op, parts = expr.OpOr, []*expr.Expr{boolean(expr.OpLess, parts...), boolean(expr.OpGreater, parts...)}
+		op, parts = expr.OpOr, []*expr.Expr{expr.Predicate(expr.OpLess, parts...), expr.Predicate(expr.OpGreater, parts...)}
 	case op == expr.OpIn && len(parts) <= 1+fewValues:
 		op, parts = expr.OpOr, nil
 		for _, value := range test.Args[1:] {
-			parts = append(parts, boolean(expr.OpEqual, test.Args[0], value))
+			parts = append(parts, expr.Predicate(expr.OpEqual, test.Args[0], value))
 		}
 	default:
 		return "", nil

@@ -45,7 +45,7 @@ func (r *Run) selectOrdered(s source, emit func(segment) error) error {
 // alone. The other columns then need not be loaded, or read, for the rest of the table.
 func (r *Run) segmentsOfBest(s source) (source, error) {
 	order, want := s.step.Select.Order[:1], wanted(s.step.Select)
-	used := boolean(expr.OpAnd, append([]*expr.Expr{order[0].Expr}, s.step.From.Filter...)...).Columns()
+	used := expr.Predicate(expr.OpAnd, append([]*expr.Expr{order[0].Expr}, s.step.From.Filter...)...).Columns()
 	scout := s
 	scout.columns = slices.DeleteFunc(slices.Clone(s.columns), func(c plan.Column) bool { return !slices.Contains(used, c.ID) })
 	if s.step.From.Table == nil || len(s.step.Joins) > 0 || len(scout.columns) == len(s.columns) || want > int64(len(s.numbers)/3) {

@@ -12,7 +12,7 @@ import (
 // prune returns the segments of a table in which, going by their statistics, a row may pass the filter.
 func prune(input *plan.Input) []int {
 	rows := input.Table.Segments()
-	ruledOut := pruner{input: input, segments: len(rows)}.none(boolean(expr.OpAnd, input.Filter...))
+	ruledOut := pruner{input: input, segments: len(rows)}.none(expr.Predicate(expr.OpAnd, input.Filter...))
 	numbers := make([]int, 0, len(rows))
 	for number, out := range ruledOut {
 		if !out && rows[number] > 0 {
