@@ -52,10 +52,8 @@ func (p *parser) aggregateClauses(c *Call) {
 		c.Filter = p.expression()
 		p.expect(")")
 	}
-	if p.at("over") {
-		if next := p.peek(); next.is("(") || next.kind == tokenWord && !isReserved(next.text) {
-			p.unsupported(c.Pos, "a window function")
-		}
+	if p.at("over", "(") || p.at("over") && p.peek().isBareAlias() || p.at("ignore", "nulls") {
+		p.unsupported(c.Pos, "a window function")
 	}
 }
 
@@ -75,14 +73,14 @@ func (p *parser) extract(c *Call) {
 	}
 	unit := p.text()
 	p.expect("from")
-	c.Name, c.Args = "extract", []Expr{unit, p.expression()}
+	c.Args = []Expr{unit, p.expression()}
 }
 
 // position parses part IN text.
 func (p *parser) position(c *Call) {
 	part := p.above(precMatch)
 	p.expect("in")
-	c.Name, c.Args = "position", []Expr{p.expression(), part}
+	c.Args = []Expr{p.expression(), part}
 }
 
 // substring parses text [FROM start] [FOR length], or plain arguments.

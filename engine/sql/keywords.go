@@ -23,6 +23,11 @@ func continuesQuery(word string) bool {
 	return false
 }
 
+// isBareAlias reports whether t is an alias if it follows a column or a table with no AS.
+func (t token) isBareAlias() bool {
+	return t.kind == tokenQuoted || t.kind == tokenWord && !isReserved(t.text) && !continuesQuery(t.text)
+}
+
 // isOtherStatement reports whether a word starts a statement that is not a query.
 func isOtherStatement(word string) bool {
 	switch word {

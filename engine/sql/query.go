@@ -5,7 +5,9 @@ import "strings"
 func startsQuery(t token) bool { return t.is("select") || t.is("with") }
 
 // atQuery reports whether a query with no parentheses around it comes next.
-func (p *parser) atQuery() bool { return startsQuery(p.token) || p.at("values", "(") }
+func (p *parser) atQuery() bool {
+	return startsQuery(p.token) || p.at("values", "(") || p.at("table") && p.peek().isBareAlias()
+}
 
 // atQueryTail reports whether the next token continues a query that began with one in parentheses.
 func (p *parser) atQueryTail() bool {
@@ -161,7 +163,7 @@ func (p *parser) exclusions(star *Star) {
 
 // aliasName parses [AS] name, if that comes next.
 func (p *parser) aliasName() Ident {
-	if p.accept("as") || p.token.kind == tokenQuoted || p.atName() && !continuesQuery(p.token.text) {
+	if p.accept("as") || p.token.isBareAlias() {
 		return p.label()
 	}
 	return Ident{}
