@@ -214,6 +214,14 @@ func (c *call) reply(status int, value any) error {
 
 func (c *call) ok(value any) error { return c.reply(http.StatusOK, value) }
 
+// result replies with what a function returned, unless that failed.
+func (c *call) result(value any, err error) error {
+	if err != nil {
+		return err
+	}
+	return c.ok(value)
+}
+
 func (c *call) done() error {
 	c.begin(http.StatusNoContent, "")
 	return nil
@@ -251,7 +259,7 @@ func classify(err error) *client.Error {
 		{client.CodeUnknownPool, []error{placement.ErrUnknownPool}},
 		{client.CodeNeverFits, []error{scheduler.ErrNeverFits}},
 		{client.CodeTooManyWaiting, []error{scheduler.ErrTooManyWaiting}},
-		{client.CodeConflict, []error{scheduler.ErrNoRoom, server.ErrEnded, server.ErrKeyInUse}},
+		{client.CodeConflict, []error{scheduler.ErrNoRoom, server.ErrEnded, server.ErrKeyInUse, server.ErrUnprotected}},
 		{client.CodeStaleVersion, []error{server.ErrStale}},
 		{client.CodeLookupFailed, []error{identity.ErrUnavailable}},
 		{client.CodeUnavailable, []error{server.ErrStopped, server.ErrNoWorker, store.ErrClosed}},

@@ -74,7 +74,7 @@ func (a *api) applyConfig(c *call) error {
 	}
 	entry := store.Config{Source: store.FromApply, File: fmt.Sprintf("%.4096s", asked.File)}
 	return a.change(c, asked.ChangeOptions, entry, func(*config.Config) (*config.Config, error) {
-		return config.Parse(cmp.Or(entry.File, "the configuration"), []byte(asked.Text))
+		return a.server.ParseConfig(cmp.Or(entry.File, "the configuration"), []byte(asked.Text))
 	})
 }
 
@@ -88,7 +88,9 @@ func (a *api) rollBack(c *call) error {
 		return err
 	}
 	entry := store.Config{Source: store.FromRollback, Summary: fmt.Sprintf("back to version %d: ", asked.To)}
-	return a.change(c, asked.ChangeOptions, entry, func(*config.Config) (*config.Config, error) { return server.ParseStored(earlier) })
+	return a.change(c, asked.ChangeOptions, entry, func(*config.Config) (*config.Config, error) {
+		return a.server.ParseConfig(fmt.Sprintf("version %d", earlier.Version), []byte(earlier.Text))
+	})
 }
 
 func (a *api) setPool(c *call) error {
@@ -119,6 +121,7 @@ func (a *api) removePool(c *call) error {
 func (a *api) change(c *call, o client.ChangeOptions, entry store.Config, edit func(*config.Config) (*config.Config, error)) error {
 	a.editing.Lock()
 	shown, err := a.changeAlone(c, o, entry, edit)
+	a.analytics.Reconfigure()
 	a.editing.Unlock()
 	if err != nil {
 		return err
@@ -137,6 +140,9 @@ func (a *api) changeAlone(c *call, o client.ChangeOptions, entry store.Config, e
 		return shown, err
 	} else if err != nil {
 		return shown, client.Errorf(client.CodeBadConfig, "%v", err)
+	}
+	if err := a.server.CheckShelters(next); err != nil {
+		return shown, err
 	}
 	entry.User = c.User
 	draft := live.Draft(next, entry)

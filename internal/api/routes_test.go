@@ -49,7 +49,7 @@ func TestNoRouteIsReachedWithoutSigningIn(t *testing.T) {
 			{"localhost", "X-Forwarded-User", "root", http.StatusUnauthorized},
 			{"elsewhere.example:8088", "Accept", "*/*", http.StatusForbidden},
 		} {
-			path := strings.NewReplacer("{id}", "1", "{version}", "1").Replace(r.path)
+			path := strings.NewReplacer("{id}", "1", "{version}", "1", "{name}", "t").Replace(r.path)
 			request := httptest.NewRequest(r.method, "http://"+c.host+client.Prefix+path, nil)
 			request.Header.Set(c.header, c.value)
 			reply := httptest.NewRecorder()

@@ -22,6 +22,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/allot/allot/client"
+	"github.com/allot/allot/internal/analytics"
 	"github.com/allot/allot/internal/config"
 	"github.com/allot/allot/internal/identity"
 	"github.com/allot/allot/internal/server"
@@ -44,13 +45,14 @@ type Options struct {
 
 // api is what the handlers share.
 type api struct {
-	server  *server.Server
-	users   *identity.Directory
-	log     *zap.Logger
-	options Options
-	dir     *server.Dir
-	doors   *doors
-	started time.Time
+	server    *server.Server
+	analytics *analytics.Service
+	users     *identity.Directory
+	log       *zap.Logger
+	options   Options
+	dir       *server.Dir
+	doors     *doors
+	started   time.Time
 
 	self    identity.User // whom the server runs as
 	sudoers []uint32      // who started it through sudo, if anybody did
@@ -90,7 +92,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 			a.reload(ctx)
 		case err := <-running:
 			// In this order, a client that finds nobody listening knows that all is over.
-			err = errors.Join(err, a.server.Close())
+			err = errors.Join(err, a.analytics.Close(), a.server.Close())
 			a.doors.close()
 			err = errors.Join(err, a.dir.Unlock())
 			a.doors.drain()
@@ -142,6 +144,9 @@ func (a *api) open(ctx context.Context) (err error) {
 			User: a.self.Name, Rejoin: o.Rejoin, Log: a.log,
 		})
 	}
+	if err == nil {
+		err = a.openAnalytics(ctx)
+	}
 	if err != nil {
 		a.doors.close()
 		_ = a.dir.Unlock() // the first error is the one to tell
@@ -149,10 +154,24 @@ func (a *api) open(ctx context.Context) (err error) {
 	return err
 }
 
+func (a *api) openAnalytics(ctx context.Context) (err error) {
+	a.analytics, err = analytics.Open(ctx, analytics.Options{
+		Server: a.server, Socket: a.dir.EngineSocket(), Self: a.self, Log: a.log,
+		Account: func(ctx context.Context, uid uint32) (identity.User, error) {
+			return a.lookUp(ctx, uid, identity.Cached)
+		},
+	})
+	if err != nil {
+		return errors.Join(err, a.server.Close())
+	}
+	return nil
+}
+
 func (a *api) reload(ctx context.Context) {
 	a.users.Flush()
 	a.editing.Lock()
 	defer a.editing.Unlock()
+	defer a.analytics.Reconfigure()
 	if err := a.server.Reload(ctx); err != nil {
 		a.log.Error("the configuration was not reloaded", zap.Int64("still in force", a.server.Config().Record.Version), zap.Error(err))
 	}

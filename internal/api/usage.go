@@ -37,21 +37,11 @@ type row struct {
 
 func (a *api) usage(c *call) error {
 	by, errBy := c.choices("by", "user", "pool", "job")
-	since, errSince := c.date("since")
-	until, errUntil := c.date("until")
-	if err := cmp.Or(errBy, errSince, errUntil); err != nil {
+	period, errPeriod := c.period()
+	if err := cmp.Or(errBy, errPeriod); err != nil {
 		return err
 	}
-	r := report{period: accounting.Always, by: by, caller: &c.caller, administered: map[string]bool{}, rows: map[rowKey]*row{}}
-	if !since.IsZero() {
-		r.period.From = accounting.Millis(since.UnixMilli())
-	}
-	if !until.IsZero() {
-		r.period.To = accounting.Millis(until.UnixMilli())
-	}
-	if r.period.To < r.period.From {
-		return invalid("the period is reversed: since (%s) is after until (%s)", since.Format(time.RFC3339), until.Format(time.RFC3339))
-	}
+	r := report{period: period, by: by, caller: &c.caller, administered: map[string]bool{}, rows: map[rowKey]*row{}}
 	measured := a.server.Measure(c.context())
 	err := a.server.Store().Scan(c.context(), func(from store.Reader) error {
 		return from.Ledger(r.period, a.server.Now, measured, r.add)
@@ -60,6 +50,26 @@ func (a *api) usage(c *call) error {
 		return err
 	}
 	return c.ok(r.show())
+}
+
+// period returns the one between the parameters since and until, either of which may be absent.
+func (c *call) period() (accounting.Period, error) {
+	since, errSince := c.date("since")
+	until, errUntil := c.date("until")
+	period := accounting.Always
+	if err := cmp.Or(errSince, errUntil); err != nil {
+		return period, err
+	}
+	if !since.IsZero() {
+		period.From = accounting.Millis(since.UnixMilli())
+	}
+	if !until.IsZero() {
+		period.To = accounting.Millis(until.UnixMilli())
+	}
+	if period.To < period.From {
+		return period, invalid("the period is reversed: since (%s) is after until (%s)", since.Format(time.RFC3339), until.Format(time.RFC3339))
+	}
+	return period, nil
 }
 
 func (r *report) add(e store.Entry) {

@@ -13,13 +13,21 @@ import (
 
 // listing completes a command that takes no arguments and prints one list from the server.
 func listing[T any](cmd *cobra.Command, fetch func(*client.Client, context.Context) ([]T, error), forPeople func(io.Writer, []T)) *cobra.Command {
+	return showing(cmd, func(c *client.Client, ctx context.Context) ([]T, error) {
+		list, err := fetch(c, ctx)
+		return orEmpty(list), err
+	}, forPeople)
+}
+
+// showing completes a command that takes no arguments, and shows what one call returns.
+func showing[T any](cmd *cobra.Command, fetch func(*client.Client, context.Context) (T, error), forPeople func(io.Writer, T)) *cobra.Command {
 	cmd.Args = noArguments
 	cmd.RunE = withClient(func(cmd *cobra.Command, c *client.Client, _ []string) error {
-		list, err := fetch(c, cmd.Context())
+		value, err := fetch(c, cmd.Context())
 		if err != nil {
 			return err
 		}
-		return show(cmd, orEmpty(list), forPeople)
+		return show(cmd, value, forPeople)
 	})
 	return withJSON(cmd)
 }

@@ -4,12 +4,45 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/allot/allot/client"
+	"github.com/allot/allot/internal/analytics"
 	"github.com/allot/allot/internal/api"
+	"github.com/allot/allot/internal/enginehost"
+	"github.com/allot/allot/internal/opener"
 	"github.com/allot/allot/internal/worker"
 )
 
 func serverCommands() []*cobra.Command {
-	return []*cobra.Command{newServeCommand(), newDemoCommand(), newWorkerCommand()}
+	return []*cobra.Command{newServeCommand(), newDemoCommand(), newWorkerCommand(), newOpenerCommand()}
+}
+
+// engineProcesses are the subcommands of `allot engine` that only a server runs.
+func engineProcesses() []*cobra.Command {
+	var options enginehost.Options
+	cmd := &cobra.Command{
+		Use:    analytics.EngineCommand,
+		Short:  "Be the engine of a server, which starts this itself",
+		Hidden: true,
+		Args:   noArguments,
+		RunE:   func(cmd *cobra.Command, _ []string) error { return enginehost.Run(cmd.Context(), options) },
+	}
+	cmd.Flags().StringVar(&options.Socket, "socket", "", "the `PATH` to listen on")
+	cmd.Flags().Var(vcoresFlag(&options.Slot.VCores), "vcores", "of its slot")
+	cmd.Flags().Var(sizeFlag(&options.Slot.Memory), "memory", "of its slot")
+	cmd.Flags().Float64Var(&options.Cache, "cache", enginehost.DefaultCache, "the `FRACTION` of that which caches columns")
+	for _, name := range []string{"socket", "vcores", "memory"} {
+		_ = cmd.MarkFlagRequired(name)
+	}
+	return []*cobra.Command{cmd}
+}
+
+func newOpenerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    opener.Command,
+		Short:  "Open one user's files for a server, which starts this itself",
+		Hidden: true,
+		Args:   noArguments,
+		RunE:   func(cmd *cobra.Command, _ []string) error { return opener.Serve(cmd.Context()) },
+	}
 }
 
 func newServeCommand() *cobra.Command {

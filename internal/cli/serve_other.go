@@ -23,6 +23,8 @@ func serverCommands() []*cobra.Command {
 	}}
 }
 
+func engineProcesses() []*cobra.Command { return nil }
+
 func (f *findings) examineMachine(context.Context) {
 	f.add("machine", statusProblem, "a server runs only on Linux", "set "+client.EnvAddress+" to the URL of one")
 }

@@ -1,0 +1,118 @@
+//go:build linux
+
+package api
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/gorilla/mux"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/internal/analytics"
+	"github.com/allot/allot/pools"
+)
+
+// listedQueries is how many that have ended are listed, unless the caller says.
+const listedQueries = 100
+
+func (c *caller) analyst() *analytics.Caller {
+	return &analytics.Caller{Identity: c.Identity, Account: c.account, ByToken: c.byToken}
+}
+
+func (a *api) sql(c *call) error {
+	asked, err := decode[client.Statement](c)
+	if err = cmp.Or(err, checkPoolName(asked.Pool), checkPoolName(asked.Queue)); err != nil {
+		return err
+	}
+	out := resultWriter{c, "application/json"}
+	if asked.Format == client.FormatCSV {
+		out.contentType = "text/csv; charset=utf-8"
+	}
+	answer, rest, err := a.analytics.Query(c.context(), c.analyst(), &asked, out)
+	if err != nil {
+		return err
+	}
+	if c.begun {
+		out.describe(http.TrailerPrefix, answer)
+	} else {
+		c.w.Header().Set("Content-Length", strconv.Itoa(len(rest)))
+		out.begin(answer)
+	}
+	_, err = c.w.Write(rest)
+	return err
+}
+
+// A resultWriter is the reply to a query. It is an [analytics.Output].
+type resultWriter struct {
+	call        *call
+	contentType string
+}
+
+func (w resultWriter) describe(prefix string, answer client.Answer) {
+	text, _ := json.Marshal(answer) // it holds only text and finite numbers
+	w.call.w.Header().Set(prefix+client.AnswerHeader, string(text))
+}
+
+func (w resultWriter) begin(answer client.Answer) {
+	w.describe("", answer)
+	w.call.begin(http.StatusOK, w.contentType)
+}
+
+func (w resultWriter) Write(answer client.Answer, part []byte) error {
+	if !w.call.begun {
+		w.begin(answer)
+	}
+	_, err := w.call.Write(part)
+	return err
+}
+
+func (w resultWriter) Abort() {
+	_ = http.NewResponseController(w.call.w).SetWriteDeadline(time.Now()) // both listeners can
+}
+
+func (a *api) listQueries(c *call) error {
+	pool := pools.FullName(cmp.Or(c.query.Get("pool"), pools.RootName))
+	finished, err := c.number("finished", listedQueries)
+	if err = cmp.Or(err, checkPoolName(pool)); err != nil {
+		return err
+	}
+	return c.result(a.analytics.Queries(c.context(), c.analyst(), c.query.Get("user"), pool, int(finished)))
+}
+
+func (c *call) queryID() (client.QueryID, error) {
+	text := mux.Vars(c.r)["id"]
+	id, err := strconv.ParseUint(text, 10, 63)
+	if err != nil {
+		return 0, invalid("%.50q is not a query's id, which is a number; `allot engine queries` lists them", text)
+	}
+	return client.QueryID(id), nil
+}
+
+func (a *api) showQuery(c *call) error {
+	id, err := c.queryID()
+	if err != nil {
+		return err
+	}
+	return c.result(a.analytics.ShowQuery(c.context(), c.analyst(), id))
+}
+
+func (a *api) cancelQuery(c *call) error {
+	id, err := c.queryID()
+	if err != nil {
+		return err
+	}
+	return c.result(a.analytics.CancelQuery(c.context(), c.analyst(), id))
+}
+
+func (a *api) queryUsage(c *call) error {
+	by, errBy := c.choices("by", "user", "pool")
+	period, errPeriod := c.period()
+	if err := cmp.Or(errBy, errPeriod); err != nil {
+		return err
+	}
+	return c.result(a.analytics.Usage(c.context(), c.analyst(), by, period))
+}

@@ -1,0 +1,86 @@
+//go:build linux
+
+package enginehost
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/sys/unix"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/engine"
+	"github.com/allot/allot/engine/result"
+	"github.com/allot/allot/engine/sql"
+	"github.com/allot/allot/engine/work"
+)
+
+// reckonAfter is the least time in which the kernel's count of CPU, which moves by ticks, says anything.
+const reckonAfter = 50 * time.Millisecond
+
+// run answers a query, and ends with Done.
+func (h *host) run(ctx context.Context, q *Query, asker *asker) {
+	h.queries.Add(1)
+	began, before := time.Now(), h.spent()
+	claim, account := h.cores.Claim(q.Shares), h.budget.Open(q.Pool, q.Memory)
+	out := newOutput(ctx, q, asker.conn, claim, account)
+	stats, err := h.engine.Run(ctx, engine.Query{SQL: q.SQL, Catalog: asker, Cores: claim, Memory: account}, out)
+	if err == nil {
+		err = out.Close()
+	}
+	done := Done{Rows: stats.Rows, Scanned: stats.Scanned, PeakMemory: account.Close(), Elapsed: time.Since(began), CPU: claim.Held()}
+	if done.Elapsed > reckonAfter {
+		done.CPU = h.spent().discount(before, done.CPU)
+	}
+	if err == nil {
+		done.Rest = out.pending
+	} else {
+		done.Error = explain(err)
+	}
+	_ = asker.conn.Send(Reply{Done: &done}, nil) // it fails only if the server has gone
+	h.queries.Add(-1)
+	h.resting.Reset(restAfter)
+}
+
+// spending is what the whole engine has had.
+type spending struct{ held, cpu time.Duration }
+
+func (h *host) spent() spending {
+	var cpu unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &cpu) // this clock always exists
+	return spending{h.cores.Held(), time.Duration(cpu.Nano())}
+}
+
+// discount turns time on cores into CPU time. A thread that holds a core does not run while it waits
+// for a disk or is capped, and the process's own count tells by how much.
+func (now spending) discount(before spending, held time.Duration) time.Duration {
+	if all, ran := now.held-before.held, now.cpu-before.cpu; ran < all {
+		return time.Duration(float64(held) * float64(ran) / float64(all))
+	}
+	return held
+}
+
+// explain gives a query's error its code and its position.
+func explain(err error) *client.Error {
+	shown := &client.Error{Code: client.CodeBadQuery, Message: err.Error()}
+	if fault, ok := errors.AsType[*sql.Error](err); ok {
+		shown.Position = &client.Position{Offset: fault.Offset, Line: fault.Line, Column: fault.Column}
+	}
+	switch code := client.CodeOf(err); {
+	case code != "":
+		shown.Code = code
+	case errors.Is(err, result.ErrTooManyRows):
+		return client.Errorf(client.CodeTooManyRows, `the result has more than %s rows; add a LIMIT, or export it: %s`,
+			humanize.Comma(client.MaxRows), howToExport)
+	case errors.Is(err, work.ErrMemory):
+		shown.Code = client.CodeOutOfMemory
+	case errors.Is(err, work.ErrBug):
+		shown.Code = client.CodeInternal
+		fmt.Fprintln(os.Stderr, "A query met an internal error, and failed. Its entry in the log of queries has the details.")
+	}
+	return shown
+}
