@@ -1,0 +1,215 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/allot/allot/engine"
+	"github.com/allot/allot/engine/sql"
+	"github.com/allot/allot/engine/work"
+)
+
+const (
+	roomy   = 1 << 30
+	cramped = 64 << 10
+)
+
+// A streaming engine knows nothing of the values beforehand, so it takes none of the short cuts.
+func TestShortCutsAreTakenAndChangeNoAnswer(t *testing.T) {
+	cached := newBench(t, roomy)
+	streamed := cached.with(cramped)
+	for _, c := range []struct{ sql, want, shortCut string }{
+		{"select shop, count(*), count(units), sum(units), sum(id) from sales group by 1 order by 1",
+			"east,100000,90000,140000,15000050000|north,100000,90000,140000,14999850000|south,100000,90000,140000,14999950000", "grouped in an array"},
+		{"select floor(price / 200), count(*) from sales group by 1 order by 1", "0,120000|1,120000|2,60000", "computed for 4 values"},
+		{"select extract(month from at), count(*) from sales group by 1 order by 1 limit 2", "1,44640|2,41760", "computed for 210 values"},
+		{"select upper(shop), max(price) from sales where shop like '%th' group by 1 order by 1", "NORTH,499.99|SOUTH,499.99", "computed for 4 values"},
+		{"select case when weight < 1 then 'light' else 'heavy' end, count(*) from sales group by 1 order by 2", "light,7|heavy,299993", "grouped in an array of 3"},
+		{"select count(distinct price) from sales", "50000", "grouped in an array"},
+		{"select id, note from sales order by weight desc, note limit 1", "299999,order 8d9a2f31", "the best rows lie in 1 segments"},
+		{"select count(*), sum(n) from (select weight, count(*) n from sales group by 1) w", "300000,300000", "grouped by hashing"},
+		{"select count(*) from sales join (values ('north'), ('west'), ('north')) v(s) on shop = s", "200000", "looked up for 4 values"},
+	} {
+		cached.expect(c.sql, c.want)
+		streamed.expect(c.sql, c.want)
+		if plan, _ := cached.ask("explain analyze " + c.sql); !strings.Contains(plan, c.shortCut) {
+			t.Errorf("%s\nwas not %s: %s", c.sql, c.shortCut, plan)
+		}
+		if plan, _ := streamed.ask("explain analyze " + c.sql); !strings.Contains(plan, "streamed") {
+			t.Errorf("%s\nwas not streamed: %s", c.sql, plan)
+		}
+	}
+}
+
+func TestAValueThatNoRowHasCausesNoError(t *testing.T) {
+	b := newBench(t, roomy)
+	// Zero is in the range of units, and among the values that a table of 6 / units would cover.
+	b.expect("select 6 / units, count(*) from sales where units <> 0 group by 1 order by 1", "2,75000|3,60000|6,75000")
+	if _, _, err := b.try(t.Context(), engine.Query{SQL: "select sum(6 / units) from sales"}); err == nil || !strings.Contains(err.Error(), "division by zero") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestASearchOfPackedStringsKeepsWithinRows(t *testing.T) {
+	b := newBench(t, roomy)
+	for _, part := range []string{"ff", "0order", "r 1", "order"} {
+		want := 0
+		for i := range saleRows {
+			if strings.Contains(saleAt(i).Note, part) {
+				want++
+			}
+		}
+		b.expect(fmt.Sprintf("select count(*) filter (where note like '%%%s%%'), count(*) filter (where note not like '%%%[1]s%%') from sales", part),
+			fmt.Sprintf("%d,%d", want, saleRows-want))
+	}
+}
+
+func TestOnlyWhatIsNeededIsLoaded(t *testing.T) {
+	sales := newBench(t, roomy)
+	for sql, want := range map[string]map[string]int64{
+		"select count(*) from sales":                                 {},
+		"explain select * from sales":                                {},
+		"select sum(price) from sales where id between 5 and 10000":  {"id": 2 * segmentRows, "price": 2 * segmentRows},
+		"select count(*) from sales where id = 7 or id / 10 > 29998": {"id": 2 * segmentRows},
+		"select count(*) from sales where at::date < '2024-01-02'":   {"at": segmentRows},
+		"select count(*) from sales where id is null or id < 0":      {},
+		"select note from sales limit 5":                             {"note": segmentRows},
+		"select note from sales order by id desc limit 3":            {"id": saleRows, "note": segmentRows},
+	} {
+		b := sales.with(roomy)
+		b.ask(sql)
+		if got := b.cachedRows(); !maps.Equal(got, want) {
+			t.Errorf("%s loaded %v, want %v", sql, got, want)
+		}
+	}
+}
+
+func TestRowsKeepTheirStoredOrder(t *testing.T) {
+	b := newBench(t, roomy)
+	b.expect("select id from sales where id % 50000 = 1 limit 4 offset 1", "50001|100001|150001|200001")
+	rows, stats := b.ask("select id from sales")
+	for i, id := range strings.Split(rows, "|") {
+		if id != fmt.Sprint(i) {
+			t.Fatalf("row %d is %s", i, id)
+		}
+	}
+	if stats.Rows != saleRows || stats.Scanned != saleRows {
+		t.Errorf("%+v", stats)
+	}
+}
+
+func TestAQueryThatNeedsTooMuchMemoryFailsAlone(t *testing.T) {
+	b := newBench(t, roomy)
+	limit := &work.Limit{Bytes: 4 << 20}
+	for _, sql := range []string{
+		"select * from sales order by note",
+		"select note, count(*) from sales group by 1",
+		"select median(a.weight) from sales a join sales b using (id)",
+		"select median(weight), median(weight + 1) from sales",
+		"select count(distinct weight) from sales",
+	} {
+		if _, _, err := b.try(t.Context(), engine.Query{SQL: sql, Memory: limit}); !errors.Is(err, work.ErrMemory) {
+			t.Errorf("%s: got %v", sql, err)
+		}
+		if rows, _, err := b.try(t.Context(), engine.Query{SQL: "select id from sales order by price desc, id desc limit 1", Memory: limit}); err != nil || rows != "277027" {
+			t.Errorf("after %s: got %q, %v", sql, rows, err)
+		}
+	}
+	if err := limit.Reserve(limit.Bytes); err != nil {
+		t.Errorf("memory was kept: %v", err)
+	}
+}
+
+// impatient cancels a query once it has offered its core so many times.
+type impatient struct {
+	sync.Mutex
+	yields int
+	cancel func()
+}
+
+func (c *impatient) Acquire(context.Context) (work.Core, error) { return c, nil }
+func (c *impatient) Release()                                   {}
+func (c *impatient) Yield(context.Context) error {
+	c.Lock()
+	defer c.Unlock()
+	if c.yields--; c.yields == 0 {
+		c.cancel()
+	}
+	return nil
+}
+
+func TestAnEndlessQueryOffersItsCoresAndCanBeCancelled(t *testing.T) {
+	b := newBench(t, roomy)
+	ctx, cancel := context.WithCancelCause(t.Context())
+	bored := errors.New("bored")
+	cores := &impatient{yields: 5000, cancel: func() { cancel(bored) }}
+	_, _, err := b.try(ctx, engine.Query{SQL: "select sum(a.weight * b.weight) from sales a, sales b", Cores: cores})
+	if !errors.Is(err, bored) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnAnswerIsOfOneVersionOfAFile(t *testing.T) {
+	b := newBench(t, roomy)
+	const query = "select count(*), sum(id), min(weight) * 7 from moving"
+	versions := []string{"30000,449985000,0", "20000,339990000,7000"}
+	publish := func(version int) {
+		writeSales(t, b.path("next"), []int{0, 7000}[version], []int{30000, 27000}[version])
+		if err := os.Rename(b.path("next"), b.path("moving")); err != nil {
+			t.Error(err)
+		}
+	}
+	for round := range 10 {
+		publish(round % 2)
+		var writer sync.WaitGroup
+		writer.Go(func() { publish(1 - round%2) })
+		for range 5 {
+			if got, _ := b.ask(query); got != versions[0] && got != versions[1] {
+				t.Errorf("a mixed answer: %s", got)
+			}
+			b.Cache().Forget(b.path("moving"))
+		}
+		b.ask(query)
+		writer.Wait()
+		b.expect(query, versions[1-round%2])
+	}
+}
+
+func TestQueriesShareACacheThatCannotHoldThemAll(t *testing.T) {
+	b := newBench(t, 4<<20)
+	var users sync.WaitGroup
+	for sql, want := range map[string]string{
+		"select sum(id) from sales":                         "44999850000",
+		"select max(weight) * 7 from sales":                 "299999",
+		"select sum(price) from sales":                      "74998500",
+		"select max(at) from sales":                         "2024-07-27 07:59:00+00",
+		"select count(distinct note), min(note) from sales": "300000,order 0",
+	} {
+		for range 2 {
+			users.Go(func() {
+				for range 3 {
+					if got, _, err := b.try(t.Context(), engine.Query{SQL: sql}); got != want {
+						t.Errorf("%s: got %q, %v", sql, got, err)
+					}
+				}
+			})
+		}
+	}
+	users.Wait()
+}
+
+func TestAFaultInTheTextHasItsPosition(t *testing.T) {
+	b := newBench(t, roomy)
+	for query, column := range map[string]int{"select prize from sales": 8, "select 1 from nowhere": 15, "select 1 + ) 2": 12} {
+		_, _, err := b.try(t.Context(), engine.Query{SQL: query})
+		if fault, ok := errors.AsType[*sql.Error](err); !ok || fault.Column != column {
+			t.Errorf("%s: got %v", query, err)
+		}
+	}
+}
