@@ -7,12 +7,8 @@ import (
 	"unsafe"
 )
 
-const (
-	// maxEntries keeps the numbers of an index's slots within 32 bits.
-	maxEntries = 1 << 30
-	// internBatch is how many strings have their slots fetched from memory at once.
-	internBatch = 128
-)
+// maxEntries keeps the numbers of an index's words within 32 bits.
+const maxEntries = 1 << 30
 
 // Dictionary gives each distinct string a code, from 1 in order of arrival; 0 is for NULL. A code
 // never changes. It is safe for concurrent use, and finding a string that is there takes no lock.
@@ -79,64 +75,5 @@ func withCapacity[T any](s []T, n int) []T {
 	if cap(s) >= n {
 		return s
 	}
-	return append(Large[T](n)[:0], s...)
-}
-
-// Intern stores the code of each value in codes, and copies in those that are new.
-// It reports false if the dictionary is full: it holds 4 GiB.
-func (d *Dictionary) Intern(codes []uint32, values []string) bool {
-	var (
-		keys  [internBatch]key
-		homes [internBatch]uint32
-		fresh [internBatch]uint8
-	)
-	for len(values) > 0 {
-		batch := values[:min(len(values), internBatch)]
-		e := d.now.Load()
-		for i, s := range batch {
-			keys[i] = e.keyOf(s)
-			homes[i] = e.home(keys[i])
-		}
-		e.prefetch(homes[:len(batch)])
-		missing := fresh[:0]
-		for i, s := range batch {
-			codes[i], _ = e.probe(keys[i], homes[i], s, &e.entries)
-			if codes[i]-1 >= uint32(e.entries.Len()-1) { // absent, or added by a batch that is not published yet
-				missing = append(missing, uint8(i))
-			}
-		}
-		if len(missing) > 0 && !d.add(codes, batch, keys[:], missing) {
-			return false
-		}
-		codes, values = codes[len(batch):], values[len(batch):]
-	}
-	return true
-}
-
-// add gives codes to the values at the places in missing.
-func (d *Dictionary) add(codes []uint32, values []string, keys []key, missing []uint8) bool {
-	d.adding.Lock()
-	defer d.adding.Unlock()
-	e := *d.now.Load()
-	defer d.now.Store(&e)
-	for _, i := range missing {
-		s, count := values[i], e.entries.Len()
-		if len(s) > d.maxBytes-len(e.entries.Data) || count > maxEntries {
-			return false
-		}
-		if count > e.room() || len(e.entries.Ends) == cap(e.entries.Ends) {
-			e.reserve(min(2*count, maxEntries), 0)
-		}
-		code, free := e.probe(keys[i], e.home(keys[i]), s, &e.entries)
-		if code == 0 {
-			if need := len(e.entries.Data) + len(s); need > cap(e.entries.Data) {
-				e.reserve(0, min(need+need/2, d.maxBytes))
-			}
-			code = uint32(count)
-			e.entries.add(s)
-			e.fill(free, keys[i], code)
-		}
-		codes[i] = code
-	}
-	return true
+	return append(make([]T, 0, n), s...)
 }

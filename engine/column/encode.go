@@ -33,8 +33,7 @@ func OfCodes(t vector.Type, d *Dictionary, codes []uint32) *Chunk {
 // Shared is what the chunks of one column have in common. Encoders may use it at once.
 type Shared struct {
 	Dictionary *Dictionary // for strings; if nil or full, they are Packed
-	Slab       *Slab
-	Digits     *Digits // for floats
+	Digits     *Digits     // for floats
 }
 
 // Encoder makes chunks. Its zero value is ready; it keeps its working memory from one to the next.
@@ -69,9 +68,9 @@ func (e *Encoder) Encode(r *Run, shared Shared) *Chunk {
 	}
 	c.Values.Nulls = r.nulls()
 	if c.Type.InStrings() {
-		c.packText(values.Strings, shared.Slab)
+		c.packText(values.Strings)
 	} else {
-		c.copyPlain(values, r.Present, shared.Slab)
+		c.copyPlain(values, r.Present)
 	}
 	return c
 }
@@ -85,13 +84,13 @@ func (e *Encoder) entries(c *Chunk, r *Run, shared Shared) bool {
 	if len(e.codes) > 0 {
 		_, c.Top = kernel.Extremes(e.codes)
 	}
-	e.pack(c, r, shared.Slab, e.lookUp(r))
+	e.pack(c, r, e.lookUp(r))
 	return true
 }
 
 func (e *Encoder) offsets(c *Chunk, r *Run, shared Shared) bool {
 	if c.Nulls == c.Rows {
-		c.Codes, c.Digits = shared.Slab.codes(0, c.Rows), shared.Digits.get()
+		c.Codes, c.Digits = kernel.NewCodes(1, c.Rows), shared.Digits.get()
 		return true
 	}
 	ints, low, high, ok := e.integers(c, &r.Values, shared)
@@ -100,16 +99,16 @@ func (e *Encoder) offsets(c *Chunk, r *Run, shared Shared) bool {
 	}
 	c.Base, c.Top = low-1, uint32(high-low+1)
 	if len(r.Picks) == 0 {
-		e.pack(c, r, shared.Slab, func(dst []uint32, from int) { kernel.Offsets(dst, ints[from:from+len(dst)], c.Base) })
+		e.pack(c, r, func(dst []uint32, from int) { kernel.Offsets(dst, ints[from:from+len(dst)], c.Base) })
 		return true
 	}
 	e.codes = kernel.Buffer(e.codes, len(ints))
 	kernel.Offsets(e.codes, ints, c.Base)
-	if below, top := e.pack(c, r, shared.Slab, e.lookUp(r)); below > 0 || top < c.Top {
+	if below, top := e.pack(c, r, e.lookUp(r)); below > 0 || top < c.Top {
 		// The least or the greatest of the values is one that no row picks.
 		c.Base, c.Top = c.Base+int64(below), top-below
 		kernel.Offsets(e.codes, ints, c.Base)
-		e.pack(c, r, shared.Slab, e.lookUp(r))
+		e.pack(c, r, e.lookUp(r))
 	}
 	return true
 }
@@ -154,9 +153,9 @@ func (e *Encoder) lookUp(r *Run) func([]uint32, int) {
 
 // pack gives c its Codes, and returns the least less one and the greatest, NULL aside. It has fill
 // write the codes of the rows that are present, from the given one of them on.
-func (e *Encoder) pack(c *Chunk, r *Run, slab *Slab, fill func(dst []uint32, from int)) (below, top uint32) {
+func (e *Encoder) pack(c *Chunk, r *Run, fill func(dst []uint32, from int)) (below, top uint32) {
 	if c.Codes.Width != kernel.WidthFor(c.Top) {
-		c.Codes = slab.codes(c.Top, c.Rows)
+		c.Codes = kernel.NewCodes(kernel.WidthFor(c.Top), c.Rows)
 	}
 	below = math.MaxUint32
 	for row, done := 0, 0; row < c.Rows; row += block {
@@ -181,25 +180,25 @@ func (e *Encoder) pack(c *Chunk, r *Run, slab *Slab, fill func(dst []uint32, fro
 	return below, top
 }
 
-func (c *Chunk) copyPlain(values *vector.Vector, present []uint64, slab *Slab) {
+func (c *Chunk) copyPlain(values *vector.Vector, present []uint64) {
 	c.Form, c.Digits = Plain, 0
 	if c.Type.Kind == vector.Float {
-		c.Values.Floats = allocate[float64](slab, c.Rows, kernel.Slack, c.Rows)
+		c.Values.Floats = kernel.Buffer[float64](nil, c.Rows)
 		spread(c.Values.Floats, values.Floats, present)
 		c.Min, c.Max = keyExtremes(values.Floats)
 		return
 	}
-	c.Values.Ints = allocate[int64](slab, c.Rows, kernel.Slack, c.Rows)
+	c.Values.Ints = kernel.Buffer[int64](nil, c.Rows)
 	spread(c.Values.Ints, values.Ints, present)
 	if needsHigh(values) {
-		c.Values.High = make([]int64, c.Rows)
+		c.Values.High = kernel.Buffer[int64](nil, c.Rows)
 		spread(c.Values.High, values.High, present)
 		return
 	}
 	c.Min, c.Max = kernel.IntExtremes(values.Ints)
 }
 
-func (c *Chunk) packText(values []string, slab *Slab) {
+func (c *Chunk) packText(values []string) {
 	var size uint64
 	for _, s := range values {
 		size += uint64(len(s))
@@ -213,7 +212,7 @@ func (c *Chunk) packText(values []string, slab *Slab) {
 		}
 		return
 	}
-	c.Form, c.Text = Packed, slab.strings(c.Rows, int(size))
+	c.Form, c.Text = Packed, Strings{Data: make([]byte, size), Ends: make([]uint32, c.Rows+1)}
 	data, ends, nulls := c.Text.Data, c.Text.Ends[1:], c.Values.Nulls
 	at, next := 0, 0
 	for row := range ends {

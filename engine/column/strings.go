@@ -32,3 +32,8 @@ func (s Strings) gather(dst []string, numbers []uint32) {
 		dst[i] = all[ends[n]:ends[n+1]]
 	}
 }
+
+// words returns the memory of Data, to prefetch from.
+func (s Strings) words() []uint64 {
+	return unsafe.Slice((*uint64)(unsafe.Pointer(unsafe.SliceData(s.Data))), len(s.Data)/8)
+}

@@ -41,6 +41,7 @@ type cachedTable struct {
 	updating chan struct{} // a lock, so that new footers are read once
 	columns  map[columnKey]*cachedColumn
 	costs    map[columnKey]cost // of columns that were ever loaded, or tried
+	cyclic   map[columnKey]bool // see [landmark]
 }
 
 // NewCache returns a cache of so many bytes.
@@ -87,7 +88,10 @@ func (c *Cache) table(path string) *cachedTable {
 	t := c.tables[path]
 	if t == nil {
 		c.evictTables()
-		t = &cachedTable{updating: make(chan struct{}, 1), columns: map[columnKey]*cachedColumn{}, costs: map[columnKey]cost{}}
+		t = &cachedTable{
+			updating: make(chan struct{}, 1), columns: map[columnKey]*cachedColumn{},
+			costs: map[columnKey]cost{}, cyclic: map[columnKey]bool{},
+		}
 		c.tables[path] = t
 		c.add(&t.entry, func() {
 			delete(c.tables, path)
@@ -153,6 +157,8 @@ func (c *Cache) prune(t *cachedTable) {
 	for key, column := range t.columns {
 		if !keys[key] || !column.keepOnly(files) {
 			c.drop(&column.entry)
+		} else {
+			c.resize(&column.entry, min(column.size(), column.bytes))
 		}
 	}
 }
@@ -183,7 +189,7 @@ func (c *Cache) unpin(e *entry, now time.Time) {
 	c.order.MoveToFront(e.place)
 }
 
-// resize gives a pinned entry a new size, evicting others if need be. It reports false, and changes
+// resize gives an entry a new size, evicting others if it grows, as only a pinned one may. It reports false, and changes
 // nothing, if there cannot be room.
 func (c *Cache) resize(e *entry, bytes int64) bool {
 	if !c.makeRoom(bytes - e.bytes) {

@@ -1,10 +1,6 @@
 package table
 
 import (
-	"sync"
-	"sync/atomic"
-	"unsafe"
-
 	"github.com/allot/allot/engine/column"
 	"github.com/allot/allot/engine/vector"
 )
@@ -20,19 +16,13 @@ func keyOf(f Field) columnKey { return columnKey{name: f.Name, t: f.Type} }
 // A cachedColumn is the chunks of one column that have been loaded, from any versions of any files.
 type cachedColumn struct {
 	entry
-	key   columnKey
-	slots map[*file][]slot // by the number of a segment in its file
-	rows  int64            // in the chunks of slots
-	stale int64            // in chunks that have left slots, but share memory with those that remain
+	key        columnKey
+	slots      map[*file][]slot // by the number of a segment in its file
+	rows       int64            // in the chunks of slots
+	chunkBytes int64            // of those chunks
+	stale      int64            // rows that have left slots, whose strings may linger in the dictionary
 
-	chunkBytes int64 // of all chunks ever made, stale or not
-	looseBytes int64 // the part of that which is not in slab
-	slab       column.Slab
-
-	choosing   sync.Mutex // guards how strings are held, which the first chunk of them decides
-	chosen     bool
-	dictionary atomic.Pointer[column.Dictionary]
-	limit      int // the entries at which the dictionary has proved a mistake
+	strings stringPolicy
 }
 
 type slot struct {
@@ -44,7 +34,7 @@ type slot struct {
 func (c *Cache) column(t *cachedTable, key columnKey) *cachedColumn {
 	col := t.columns[key]
 	if col == nil {
-		col = &cachedColumn{key: key, slots: map[*file][]slot{}}
+		col = &cachedColumn{key: key, slots: map[*file][]slot{}, strings: stringPolicy{cyclic: t.cyclic[key]}}
 		if t.place != nil {
 			t.columns[key] = col
 			c.add(&col.entry, func() { delete(t.columns, key) })
@@ -72,11 +62,12 @@ func (c *cachedColumn) keepOnly(files map[*file]bool) bool {
 			if s.chunk != nil {
 				c.rows -= int64(s.chunk.Rows)
 				c.stale += int64(s.chunk.Rows)
+				c.chunkBytes -= s.chunk.Size()
 			}
 		}
 		delete(c.slots, f)
 	}
-	return c.stale <= c.rows
+	return c.rows > 0 && (c.stale <= c.rows || c.strings.dictionary.Load() == nil)
 }
 
 // A cost is what a column has been seen to take.
@@ -89,14 +80,13 @@ type cost struct {
 func (c *cachedColumn) count(chunk *column.Chunk) cost {
 	c.rows += int64(chunk.Rows)
 	c.chunkBytes += chunk.Size()
-	c.looseBytes += chunk.SizeOutsideSlab() + int64(unsafe.Sizeof(slot{}))
-	return cost{perRow: float64(c.chunkBytes) / float64(c.rows+c.stale), dictionary: c.dictionarySize()}
+	return cost{perRow: float64(c.chunkBytes) / float64(c.rows), dictionary: c.dictionarySize()}
 }
 
-func (c *cachedColumn) size() int64 { return c.slab.Size() + c.looseBytes + c.dictionarySize() }
+func (c *cachedColumn) size() int64 { return c.chunkBytes + c.dictionarySize() }
 
 func (c *cachedColumn) dictionarySize() int64 {
-	if d := c.dictionary.Load(); d != nil {
+	if d := c.strings.dictionary.Load(); d != nil {
 		return d.Size()
 	}
 	return 0

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/allot/allot/engine/column"
 )
@@ -17,20 +19,32 @@ const (
 	sampleSegments = 32
 )
 
-// dictionary returns the one that the strings of place i in fields go into, or nil if they are to be
-// Packed. The first run to come, which is of place j in segments, decides.
-func (l *load) dictionary(ctx context.Context, i, j int, run *column.Run) *column.Dictionary {
-	col := l.columns[i]
-	col.choosing.Lock()
-	defer col.choosing.Unlock()
-	if !col.chosen {
-		col.choose(l.sample(ctx, i, j, run), l.listing.total, l.wantedRows())
+// A stringPolicy is how the strings of a cached column are held. The first chunk decides.
+type stringPolicy struct {
+	mu         sync.Mutex
+	cyclic     bool // an earlier load found that the strings come round again
+	dictionary atomic.Pointer[column.Dictionary]
+	limit      int       // the entries at which the dictionary has proved a mistake
+	landmark   *landmark // if they are Packed
+}
+
+// dictionary returns the one for a run of place i in fields and j in segments, or nil if its strings
+// are to be Packed. Then it also reports whether they show that to be a mistake.
+func (l *load) dictionary(ctx context.Context, i, j int, run *column.Run) (_ *column.Dictionary, cycles bool) {
+	p, values := &l.columns[i].strings, run.Values.Strings
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.dictionary.Load() == nil && p.landmark == nil && !p.choose(l.sample(ctx, i, j, run), l.listing.total, l.wantedRows()) {
+		p.landmark, values = newLandmark(values)
 	}
-	d := col.dictionary.Load()
-	if d != nil && d.Strings().Len() > max(col.limit, int(l.listing.total/2)) {
-		return nil
+	d := p.dictionary.Load()
+	switch {
+	case d == nil:
+		return nil, p.landmark.isIn(values)
+	case d.Strings().Len() > max(p.limit, int(l.listing.total/2)):
+		return nil, false
 	}
-	return d
+	return d, false
 }
 
 func (l *load) wantedRows() (rows int64) {
@@ -56,21 +70,22 @@ func (l *load) sample(ctx context.Context, i, j int, run *column.Run) *sample {
 	return s
 }
 
-// choose gives the column a dictionary unless most of the table's strings would be distinct, and
-// sizes it for the rows that are wanted now.
-func (c *cachedColumn) choose(s *sample, tableRows, wantedRows int64) {
-	c.chosen = true
-	distinct := s.distinctIn(tableRows)
-	if s.size > 0 && distinct > smallTable/2 && distinct > 0.6*float64(tableRows)*float64(s.size)/float64(s.rows) {
-		return
-	}
-	d := column.NewDictionary()
-	if seen := s.strings.Strings(); s.size > 0 {
-		wanted := 1.125 * s.distinctIn(wantedRows)
+// choose makes a dictionary, sized for the rows that are wanted now, unless most of the table's
+// strings would be distinct. It reports whether it did.
+func (p *stringPolicy) choose(s *sample, tableRows, wantedRows int64) bool {
+	d, distinct := column.NewDictionary(), s.distinctIn(tableRows)
+	switch {
+	case p.cyclic || s.size == 0:
+	case distinct > smallTable/2 && distinct > float64(tableRows)*float64(s.size)/float64(s.rows)/2:
+		return false
+	default:
+		seen, wanted := s.strings.Strings(), 1.125*s.distinctIn(wantedRows)
 		d.Reserve(int(wanted), int(wanted*float64(len(seen.Data))/float64(seen.Len()-1)))
+		p.limit = 2 * int(distinct)
 	}
-	c.limit = max(4*smallTable, 2*int(distinct))
-	c.dictionary.Store(d)
+	p.limit = max(p.limit, 4*smallTable)
+	p.dictionary.Store(d)
+	return true
 }
 
 // A sample is some of the strings of a column.

@@ -19,19 +19,17 @@ func (s *Snapshot) Pin(ctx context.Context, team work.Team, fields, segments []i
 	if err := s.checkSupported(fields); err != nil {
 		return nil, err
 	}
-	l := s.newLoad(fields, segments)
-	err := l.run(ctx, team)
-	c := s.cache
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if err != nil {
-		for _, col := range l.columns {
-			c.unpin(&col.entry, time.Now())
+	for {
+		l := s.newLoad(fields, segments)
+		err := l.run(ctx, team)
+		l.finish(err == nil)
+		switch {
+		case err == nil:
+			return l.chunks, nil
+		case !errors.Is(err, errCycle):
+			return nil, err
 		}
-		return nil, err
 	}
-	s.pinned = append(s.pinned, l.columns...)
-	return l.chunks, nil
 }
 
 // A load is one call of Pin. Several may want the same chunk. Whoever first has a core to make it
@@ -69,6 +67,19 @@ func (s *Snapshot) newLoad(fields, segments []int) *load {
 	return l
 }
 
+// finish hands the load's pins to the snapshot, or lets go of them.
+func (l *load) finish(keep bool) {
+	l.cache.mu.Lock()
+	defer l.cache.mu.Unlock()
+	if keep {
+		l.pinned = append(l.pinned, l.columns...)
+		return
+	}
+	for _, col := range l.columns {
+		l.cache.unpin(&col.entry, time.Now())
+	}
+}
+
 func (l *load) run(ctx context.Context, team work.Team) error {
 	for {
 		tasks, err := l.plan()
@@ -101,9 +112,6 @@ func (l *load) plan() ([]task, error) {
 	}
 	if !l.couldFit() {
 		return nil, ErrTooLarge
-	}
-	for i, col := range l.columns {
-		col.slab.Expect(int(l.missing[i]))
 	}
 	// Every column has its first chunk early, and so an estimate of its size.
 	var tasks []task
@@ -152,83 +160,4 @@ func (l *load) couldFit() bool {
 		need += max(0, col.chunkBytes+int64(max(cost.perRow, 1)*float64(l.missing[i]))+cost.dictionary-col.bytes)
 	}
 	return l.table.place != nil && l.cache.couldFit(need)
-}
-
-func (l *load) do(ctx context.Context, t task) (err error) {
-	claims := l.claim(t)
-	if len(claims) == 0 {
-		return nil
-	}
-	var whole bool
-	defer func() { // even in a panic, since others may be waiting
-		if !l.release(claims, t.segment, whole) && err == nil {
-			err = ErrTooLarge
-		}
-	}()
-	fields := make([]int, len(claims))
-	for k, c := range claims {
-		fields[k] = l.fields[c.field]
-	}
-	err = l.decode(ctx, fields, l.segments[t.segment], func(k int, run *column.Run) {
-		c := &claims[k]
-		shared := column.Shared{Slab: &l.columns[c.field].slab, Digits: &l.listing.digits[fields[k]]}
-		if run.Values.Type.InStrings() {
-			shared.Dictionary = l.dictionary(ctx, c.field, t.segment, run)
-		}
-		c.chunk = encode(run, shared)
-	})
-	whole = err == nil
-	return err
-}
-
-// A claim is the duty to fill a slot.
-type claim struct {
-	field int // a place in fields
-	slot  *slot
-	chunk *column.Chunk
-}
-
-func (l *load) claim(t task) (claims []claim) {
-	l.cache.mu.Lock()
-	defer l.cache.mu.Unlock()
-	segment := l.segments[t.segment]
-	at := l.listing.segments[segment]
-	for _, i := range t.fields {
-		l.missing[i] -= int64(l.listing.rows[segment])
-		switch s := &l.columns[i].slotsOf(l.listing.files[at.file])[at.number]; {
-		case s.chunk != nil:
-			l.chunks[i][t.segment] = s.chunk
-		case s.loading != nil:
-			l.claimed = append(l.claimed, s.loading)
-		default:
-			s.loading = make(chan struct{})
-			claims = append(claims, claim{field: i, slot: s})
-		}
-	}
-	return claims
-}
-
-// release ends claims, and keeps their chunks if they are whole. It reports whether the load still fits.
-func (l *load) release(claims []claim, j int, whole bool) (fits bool) {
-	c := l.cache
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, claim := range claims {
-		close(claim.slot.loading)
-		claim.slot.loading = nil
-		if col := l.columns[claim.field]; whole {
-			claim.slot.chunk, l.chunks[claim.field][j] = claim.chunk, claim.chunk
-			l.table.costs[col.key] = col.count(claim.chunk)
-		}
-	}
-	fits = l.couldFit()
-	for _, claim := range claims {
-		// A load that is bound to fail evicts nothing.
-		col := l.columns[claim.field]
-		if size := col.size(); !fits && size-col.bytes > c.capacity-c.used || !c.resize(&col.entry, size) {
-			c.drop(&col.entry)
-			fits = false
-		}
-	}
-	return fits
 }

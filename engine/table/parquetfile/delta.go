@@ -2,6 +2,7 @@ package parquetfile
 
 import (
 	"encoding/binary"
+	"unsafe"
 
 	"github.com/parquet-go/bitpack"
 
@@ -11,7 +12,7 @@ import (
 var errDeltas = damaged("a page of differences is malformed")
 
 // decodeDeltas fills dst from the DELTA_BINARY_PACKED encoding, and returns what follows in data.
-func decodeDeltas[T int32 | int64](dst []T, data []byte, typeBits int) ([]byte, error) {
+func decodeDeltas[T int32 | int64](dst []T, data []byte) ([]byte, error) {
 	in := varints{data: data}
 	blockValues, miniblocks, total := in.unsigned(), in.unsigned(), in.unsigned()
 	last := T(in.signed())
@@ -27,7 +28,7 @@ func decodeDeltas[T int32 | int64](dst []T, data []byte, typeBits int) ([]byte, 
 			if len(part) == 0 {
 				break
 			}
-			if int(width) > typeBits || (len(part)*int(width)+7)/8 > len(in.data) {
+			if width > 64 || (len(part)*int(width)+7)/8 > len(in.data) {
 				return nil, errDeltas
 			}
 			unpack(part, in.take(min(perMiniblock*int(width)/8, len(in.data))), width)
@@ -45,11 +46,21 @@ func decodeDeltas[T int32 | int64](dst []T, data []byte, typeBits int) ([]byte, 
 }
 
 func unpack[T int32 | int64](dst []T, packed []byte, width uint8) {
-	if width == 0 {
+	switch {
+	case width == 0:
 		clear(dst)
-		return
+	case uintptr(width) <= 8*unsafe.Sizeof(dst[0]):
+		bitpack.Unpack(dst, packed, uint(width))
+	default: // DuckDB gives differences of 32-bit numbers a 33rd bit, which makes no difference
+		var wide [256]int64
+		for done := 0; done < len(dst); done += len(wide) {
+			part := wide[:min(len(wide), len(dst)-done)]
+			bitpack.Unpack(part, packed[done/8*int(width):], uint(width))
+			for i, x := range part {
+				dst[done+i] = T(x)
+			}
+		}
 	}
-	bitpack.Unpack(dst, packed, uint(width))
 }
 
 // varints reads numbers of varying length, and remembers whether it ran out of data.
@@ -82,7 +93,7 @@ func (v *varints) signed() int64 {
 // deltaLengthStrings fills dst from the DELTA_LENGTH_BYTE_ARRAY encoding: all lengths, then all bytes.
 func (r *Reader) deltaLengthStrings(dst []string, data []byte) error {
 	r.lengths = vector.Resize(r.lengths, len(dst))
-	data, err := decodeDeltas(r.lengths, data, 32)
+	data, err := decodeDeltas(r.lengths, data)
 	if err != nil {
 		return err
 	}
@@ -97,7 +108,7 @@ func (r *Reader) deltaLengthStrings(dst []string, data []byte) error {
 // the one before. It returns them laid end to end.
 func (r *Reader) deltaStrings(dst []string, data []byte) ([]byte, error) {
 	r.prefixes = vector.Resize(r.prefixes, len(dst))
-	data, err := decodeDeltas(r.prefixes, data, 32)
+	data, err := decodeDeltas(r.prefixes, data)
 	if err == nil {
 		err = r.deltaLengthStrings(dst, data)
 	}

@@ -49,8 +49,9 @@ type Layout struct {
 	Columns  []Column
 	Segments []Segment
 
-	dataEnd int64 // where the footer starts
-	size    int64
+	dataEnd  int64 // where the footer starts
+	size     int64
+	mindsNaN bool
 }
 
 // Segment is a row group, or a part of a very large one.
@@ -76,7 +77,7 @@ func Open(file io.ReaderAt, size int64) (_ *Layout, err error) {
 	if f.Encryption != nil {
 		return nil, errEncrypted
 	}
-	l := &Layout{dataEnd: size - int64(len(data)+trailerBytes), size: int64(len(data))}
+	l := &Layout{dataEnd: size - int64(len(data)+trailerBytes), size: int64(len(data)), mindsNaN: mindsNaN(f.Writer)}
 	var leaves int
 	if l.Columns, leaves, err = columnsOf(f.Schema); err != nil {
 		return nil, err

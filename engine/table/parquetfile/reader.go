@@ -63,7 +63,7 @@ func (r *Reader) start(w window, c *Column, codec format.CompressionCodec, rows 
 func (r *Reader) room(n int) []byte {
 	size := (n + padding + 7) &^ 7
 	if cap(r.arena)-len(r.arena) < size {
-		r.arena = column.Large[byte](max(size+size/4, 2*cap(r.arena)))[:0]
+		r.arena = make([]byte, 0, max(size+size/4, 2*cap(r.arena)))
 	}
 	at := len(r.arena)
 	r.arena = r.arena[:at+size]

@@ -1,6 +1,7 @@
 package parquetfile
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -38,11 +39,18 @@ func (l *Layout) Stats(segment, column int) Stats {
 		if s.Max.Len() > 0 && math.IsNaN(s.Max.Floats[0]) || s.Min.Len() > 0 && math.IsNaN(s.Min.Floats[0]) {
 			s.Min = vector.Vector{} // the writer compared with NaN, and may have gone wrong from there on
 		}
-		if s.Min.Len() == 0 || written.NaNs != thrift.New[int64](0) {
+		if s.Min.Len() == 0 || !l.mindsNaN && written.NaNs != thrift.New[int64](0) {
 			s.Max = vector.Vector{} // writers leave NaN out, but it is the greatest
 		}
 	}
 	return s
+}
+
+// mindsNaN reports whether a writer is known to give no statistics for floats that include NaN.
+func mindsNaN(writer string) bool {
+	var major, minor int
+	_, err := fmt.Sscanf(writer, "DuckDB version v%d.%d", &major, &minor)
+	return err == nil && major == 1 && minor >= 5
 }
 
 // bound decodes a statistic, or returns no rows.

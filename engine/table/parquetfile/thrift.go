@@ -13,6 +13,7 @@ type (
 	footer struct {
 		Schema     []format.SchemaElement `thrift:"2,required"`
 		Groups     []rowGroup             `thrift:"4,required"`
+		Writer     string                 `thrift:"6,optional"`
 		Encryption *struct{}              `thrift:"8,optional"`
 	}
 	rowGroup struct {

@@ -56,10 +56,10 @@ func (r *Reader) plainForm(encoding format.Encoding, data []byte, n int) (raw []
 		err = errTooFew
 	case encoding == format.DeltaBinaryPacked && physical == format.Int32:
 		raw = r.room(size)
-		_, err = decodeDeltas(view[int32](raw), data, 32)
+		_, err = decodeDeltas(view[int32](raw), data)
 	case encoding == format.DeltaBinaryPacked && physical == format.Int64:
 		raw = r.room(size)
-		_, err = decodeDeltas(view[int64](raw), data, 64)
+		_, err = decodeDeltas(view[int64](raw), data)
 	case encoding == format.DeltaByteArray && physical == format.FixedLenByteArray:
 		r.strings = vector.Resize(r.strings, n)
 		if raw, err = r.deltaStrings(r.strings, data); err == nil && len(raw) != size {
