@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 )
@@ -35,7 +36,7 @@ func readHead(file io.ReaderAt, size int64) (head, error) {
 	separators, line := "\t;|,", 1
 	if r := d.newReader(file, size, offset, line); r.next() == nil {
 		first := strings.ToLower(strings.Trim(string(r.record), "\"\r\n"))
-		if named, ok := strings.CutPrefix(first, "sep="); ok && named != "" && named[0] < 0x80 && strings.Trim(named, named[:1]+",") == "" {
+		if named, ok := strings.CutPrefix(first, "sep="); ok && named != "" && isSeparator(named[0]) && strings.Trim(named, named[:1]+",") == "" {
 			separators, offset, line = named[:1], r.offset, r.nextLine
 		}
 	}
@@ -51,6 +52,8 @@ func readHead(file io.ReaderAt, size int64) (head, error) {
 	}
 	return best.head()
 }
+
+func isSeparator(c byte) bool { return c < utf8.RuneSelf && c != '"' && !isLineEnd(c) }
 
 // readMark reads the byte order mark, if there is one, and returns the offset after it.
 func readMark(file io.ReaderAt, size int64) (d dialect, offset int64, err error) {
