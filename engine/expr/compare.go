@@ -17,7 +17,7 @@ func comparisonTable() table {
 // buildComparison casts a constant to the other side's type where it can, so that the executor meets
 // a bare column.
 func buildComparison(op Op, args []*Expr) (*Expr, error) {
-	args, common, err := meetToCompare(op, args)
+	args, common, err := meet(op, args)
 	if err != nil {
 		return nil, err
 	}
@@ -43,15 +43,6 @@ func buildComparison(op Op, args []*Expr) (*Expr, error) {
 
 func isOrdering(op Op) bool { return op != OpEqual && op != OpNotEqual && op != OpDistinct }
 
-// meetToCompare is [meet], except that a real and an integer meet as doubles, which loses less.
-func meetToCompare(op Op, args []*Expr) ([]*Expr, vector.Type, error) {
-	args, common, err := meet(op, args)
-	for _, arg := range args {
-		common.Single = common.Single && arg.Type.Kind != integer
-	}
-	return args, common, err
-}
-
 // narrow rounds a constant to a value of type t, such that no value of t lies between them. order
 // compares the constant with that value.
 func narrow(constant *Expr, t, common vector.Type) (near *Expr, order int, ok bool) {
@@ -62,8 +53,10 @@ func narrow(constant *Expr, t, common vector.Type) (near *Expr, order int, ok bo
 	if err != nil || !wide.isValue() {
 		return nil, 0, false
 	}
-	if t.Kind == integer && common.Kind == double && math.Abs(wide.Value.Floats[0]) >= maxExactFloat {
-		return nil, 0, false // several integers equal it
+	if t.Kind == integer && common.Kind == double {
+		if size := math.Abs(wide.Value.Floats[0]); size >= maxExactFloat || common.Single && size >= maxExactSingle {
+			return nil, 0, false // several integers equal it
+		}
 	}
 	if near, err = Cast(wide, t); err != nil || !near.isValue() {
 		return nil, 0, false

@@ -196,8 +196,8 @@ func multiplyResult(factor vector.Int128) routine {
 	}
 }
 
-// The integers up to this are all floats too.
-const maxExactFloat = 1 << 53
+// The integers up to these are all doubles, and reals, too.
+const maxExactFloat, maxExactSingle = 1 << 53, 1 << 24
 
 func exactToFloat(c *call) error {
 	in, scale := c.args[0], int(c.args[0].Type.Scale)

@@ -7,7 +7,7 @@ import (
 )
 
 func buildIn(op Op, args []*Expr) (*Expr, error) {
-	args, common, err := meetToCompare(op, args)
+	args, common, err := meet(op, args)
 	if err != nil {
 		return nil, err
 	}
