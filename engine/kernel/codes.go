@@ -70,6 +70,14 @@ func (c Codes) At(i int) uint32 {
 	return uint32(b[3])<<24 | uint32(b[2])<<16 | uint32(b[1])<<8 | uint32(b[0])
 }
 
+// scalars returns the best scalar routines that will not read beyond the capacity of c.
+func (c Codes) scalars() *scalar {
+	if c.Width == 3 && cap(c.Data) == len(c.Data) {
+		return plain.scalar
+	}
+	return best.scalar
+}
+
 // code is one code in memory. A function that is generic in it is compiled once for each width.
 type code interface {
 	[1]byte | [2]byte | [3]byte | [4]byte
@@ -92,6 +100,9 @@ func valueOf[C code](c *C) uint32 {
 // processor.
 func as[To, From any](s []From) []To {
 	have, want := int(unsafe.Sizeof(*new(From))), int(unsafe.Sizeof(*new(To)))
+	if cap(s)*have < want {
+		return nil
+	}
 	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), cap(s)*have/want)[:len(s)*have/want]
 }
 

@@ -57,22 +57,22 @@ func keepLast(mask []uint64, n int, test func(row int) bool) {
 }
 
 func keepRange[C code](mask []uint64, live uint64, data []byte, lo, hi uint64) {
-	words := as[[word]C](data)
+	words, span := as[[word]C](data), hi-lo
 	for w := range setBits(live) {
 		var kept uint64
 		for i, codes := word-1, &words[w]; i >= 0; i-- {
-			kept = 2*kept + bit(uint64(valueOf(&codes[i]))-lo <= hi-lo)
+			kept = 2*kept + bit(uint64(valueOf(&codes[i]))-lo <= span)
 		}
 		mask[w] &= kept
 	}
 }
 
 func keepInts(mask []uint64, live uint64, data []byte, lo, hi uint64) {
-	words := as[[word]uint64](data)
+	words, span := as[[word]uint64](data), hi-lo
 	for w := range setBits(live) {
 		var kept uint64
 		for i, v := word-1, &words[w]; i >= 0; i-- {
-			kept = 2*kept + bit(v[i]-lo <= hi-lo)
+			kept = 2*kept + bit(v[i]-lo <= span)
 		}
 		mask[w] &= kept
 	}

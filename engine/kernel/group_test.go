@@ -55,7 +55,7 @@ func TestExtremes(t *testing.T) {
 // groups returns each row's group among a number of them, which is on either side of each at which
 // a kernel changes its ways.
 func (t trial) groups() (groups []uint32, size int) {
-	size = oneOf(t, 1, 2, 3, 4, 5, 8, 9, 16, 17, 56, 300, 17_000, 140_000)
+	size = oneOf(t, 1, 2, 3, 4, 5, 6, 7, 56, 300, 17_000, 140_000)
 	return array(t, t.n, func(int) uint32 { return uint32(t.upTo(uint64(size - 1))) }), size
 }
 

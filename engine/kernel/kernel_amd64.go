@@ -26,6 +26,15 @@ func gather3AMD64(dst []uint32, data []byte, rows []uint32)
 func gather4AMD64(dst []uint32, data []byte, rows []uint32)
 
 //go:noescape
+func keepSetByBit2AMD64(mask []uint64, live uint64, data []byte, flags []byte, bitmap []byte)
+
+//go:noescape
+func keepSetByBit3AMD64(mask []uint64, live uint64, data []byte, flags []byte, bitmap []byte)
+
+//go:noescape
+func keepSetByBit4AMD64(mask []uint64, live uint64, data []byte, flags []byte, bitmap []byte)
+
+//go:noescape
 func keepSet3AMD64(mask []uint64, live uint64, data []byte, flags []byte, bitmap []byte)
 
 //go:noescape
@@ -179,6 +188,21 @@ func int32ExtremesAVX2(v []int32) (lo int32, hi int32)
 func intExtremesAVX2(v []int64) (lo int64, hi int64)
 
 //go:noescape
+func countOfAVX2(group uint32, groups []uint32) uint32
+
+//go:noescape
+func tallyOfAVX2(group uint32, groups []uint32, values []uint32) uint64
+
+//go:noescape
+func lowestOfAVX2(group uint32, groups []uint32, values []uint32) uint32
+
+//go:noescape
+func highestOfAVX2(group uint32, groups []uint32, values []uint32) uint32
+
+//go:noescape
+func sumFloatsOfAVX2(group uint32, groups []uint32, values []float64) float64
+
+//go:noescape
 func andAVX512(dst []uint64, src []uint64)
 
 //go:noescape
@@ -306,3 +330,18 @@ func int32ExtremesAVX512(v []int32) (lo int32, hi int32)
 
 //go:noescape
 func intExtremesAVX512(v []int64) (lo int64, hi int64)
+
+//go:noescape
+func countOfAVX512(group uint32, groups []uint32) uint32
+
+//go:noescape
+func tallyOfAVX512(group uint32, groups []uint32, values []uint32) uint64
+
+//go:noescape
+func lowestOfAVX512(group uint32, groups []uint32, values []uint32) uint32
+
+//go:noescape
+func highestOfAVX512(group uint32, groups []uint32, values []uint32) uint32
+
+//go:noescape
+func sumFloatsOfAVX512(group uint32, groups []uint32, values []float64) float64

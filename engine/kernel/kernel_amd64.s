@@ -403,9 +403,9 @@ loop25:
 done26:
 	RET
 
-// func keepSet3AMD64(mask []uint64, live uint64, data []byte, flags []byte, bitmap []byte)
+// func keepSetByBit2AMD64(mask []uint64, live uint64, data []byte, flags []byte, bitmap []byte)
 // Requires: BMI, BMI2, CMOV, MMX+, POPCNT
-TEXT ·keepSet3AMD64(SB), NOSPLIT, $0-104
+TEXT ·keepSetByBit2AMD64(SB), NOSPLIT, $0-104
 	MOVQ    bitmap_base+80(FP), AX
 	MOVQ    $0x0000000000000005, CX
 	MOVQ    data_base+32(FP), DX
@@ -421,6 +421,242 @@ TEXT ·keepSet3AMD64(SB), NOSPLIT, $0-104
 	JZ      done28
 
 word27:
+	TZCNTQ     DI, R8
+	IMUL3Q     $0x00000080, R8, R9
+	ADDQ       DX, R9
+	PREFETCHT0 (R9)(BX*1)
+	PREFETCHT0 64(R9)(BX*1)
+	XORL       R11, R11
+	MOVQ       (SI)(R8*8), R10
+
+batch29:
+	TZCNTQ  R10, R12
+	ANDL    $0x3f, R12
+	MOVWLZX (R9)(R12*2), R13
+	SHRXL   CX, R13, R14
+	MOVL    (AX)(R14*4), R14
+	SHRXL   R13, R14, R13
+	ANDL    $0x01, R13
+	SHLXQ   R12, R13, R13
+	ORQ     R13, R11
+	BLSRQ   R10, R10
+	TZCNTQ  R10, R12
+	ANDL    $0x3f, R12
+	MOVWLZX (R9)(R12*2), R13
+	SHRXL   CX, R13, R14
+	MOVL    (AX)(R14*4), R14
+	SHRXL   R13, R14, R13
+	ANDL    $0x01, R13
+	SHLXQ   R12, R13, R13
+	ORQ     R13, R11
+	BLSRQ   R10, R10
+	TZCNTQ  R10, R12
+	ANDL    $0x3f, R12
+	MOVWLZX (R9)(R12*2), R13
+	SHRXL   CX, R13, R14
+	MOVL    (AX)(R14*4), R14
+	SHRXL   R13, R14, R13
+	ANDL    $0x01, R13
+	SHLXQ   R12, R13, R13
+	ORQ     R13, R11
+	BLSRQ   R10, R10
+	TZCNTQ  R10, R12
+	ANDL    $0x3f, R12
+	MOVWLZX (R9)(R12*2), R13
+	SHRXL   CX, R13, R14
+	MOVL    (AX)(R14*4), R14
+	SHRXL   R13, R14, R13
+	ANDL    $0x01, R13
+	SHLXQ   R12, R13, R13
+	ORQ     R13, R11
+	BLSRQ   R10, R10
+	JNZ     batch29
+	ANDQ    R11, (SI)(R8*8)
+	BLSRQ   DI, DI
+	JNZ     word27
+
+done28:
+	RET
+
+// func keepSetByBit3AMD64(mask []uint64, live uint64, data []byte, flags []byte, bitmap []byte)
+// Requires: BMI, BMI2, CMOV, MMX+, POPCNT
+TEXT ·keepSetByBit3AMD64(SB), NOSPLIT, $0-104
+	MOVQ    bitmap_base+80(FP), AX
+	MOVQ    $0x0000000000000005, CX
+	MOVQ    data_base+32(FP), DX
+	XORL    BX, BX
+	MOVQ    live+24(FP), SI
+	POPCNTQ SI, SI
+	MOVQ    $0x0000000000000800, DI
+	CMPQ    SI, $0x20
+	CMOVQHI DI, BX
+	MOVQ    mask_base+0(FP), SI
+	MOVQ    live+24(FP), DI
+	TESTQ   DI, DI
+	JZ      done31
+
+word30:
+	TZCNTQ     DI, R8
+	IMUL3Q     $0x000000c0, R8, R9
+	ADDQ       DX, R9
+	PREFETCHT0 (R9)(BX*1)
+	PREFETCHT0 64(R9)(BX*1)
+	PREFETCHT0 128(R9)(BX*1)
+	XORL       R11, R11
+	MOVQ       (SI)(R8*8), R10
+
+batch32:
+	TZCNTQ R10, R12
+	ANDL   $0x3f, R12
+	LEAQ   (R12)(R12*2), R13
+	MOVL   (R9)(R13*1), R13
+	ANDL   $0x00ffffff, R13
+	SHRXL  CX, R13, R14
+	MOVL   (AX)(R14*4), R14
+	SHRXL  R13, R14, R13
+	ANDL   $0x01, R13
+	SHLXQ  R12, R13, R13
+	ORQ    R13, R11
+	BLSRQ  R10, R10
+	TZCNTQ R10, R12
+	ANDL   $0x3f, R12
+	LEAQ   (R12)(R12*2), R13
+	MOVL   (R9)(R13*1), R13
+	ANDL   $0x00ffffff, R13
+	SHRXL  CX, R13, R14
+	MOVL   (AX)(R14*4), R14
+	SHRXL  R13, R14, R13
+	ANDL   $0x01, R13
+	SHLXQ  R12, R13, R13
+	ORQ    R13, R11
+	BLSRQ  R10, R10
+	TZCNTQ R10, R12
+	ANDL   $0x3f, R12
+	LEAQ   (R12)(R12*2), R13
+	MOVL   (R9)(R13*1), R13
+	ANDL   $0x00ffffff, R13
+	SHRXL  CX, R13, R14
+	MOVL   (AX)(R14*4), R14
+	SHRXL  R13, R14, R13
+	ANDL   $0x01, R13
+	SHLXQ  R12, R13, R13
+	ORQ    R13, R11
+	BLSRQ  R10, R10
+	TZCNTQ R10, R12
+	ANDL   $0x3f, R12
+	LEAQ   (R12)(R12*2), R13
+	MOVL   (R9)(R13*1), R13
+	ANDL   $0x00ffffff, R13
+	SHRXL  CX, R13, R14
+	MOVL   (AX)(R14*4), R14
+	SHRXL  R13, R14, R13
+	ANDL   $0x01, R13
+	SHLXQ  R12, R13, R13
+	ORQ    R13, R11
+	BLSRQ  R10, R10
+	JNZ    batch32
+	ANDQ   R11, (SI)(R8*8)
+	BLSRQ  DI, DI
+	JNZ    word30
+
+done31:
+	RET
+
+// func keepSetByBit4AMD64(mask []uint64, live uint64, data []byte, flags []byte, bitmap []byte)
+// Requires: BMI, BMI2, CMOV, MMX+, POPCNT
+TEXT ·keepSetByBit4AMD64(SB), NOSPLIT, $0-104
+	MOVQ    bitmap_base+80(FP), AX
+	MOVQ    $0x0000000000000005, CX
+	MOVQ    data_base+32(FP), DX
+	XORL    BX, BX
+	MOVQ    live+24(FP), SI
+	POPCNTQ SI, SI
+	MOVQ    $0x0000000000000800, DI
+	CMPQ    SI, $0x20
+	CMOVQHI DI, BX
+	MOVQ    mask_base+0(FP), SI
+	MOVQ    live+24(FP), DI
+	TESTQ   DI, DI
+	JZ      done34
+
+word33:
+	TZCNTQ     DI, R8
+	IMUL3Q     $0x00000100, R8, R9
+	ADDQ       DX, R9
+	PREFETCHT0 (R9)(BX*1)
+	PREFETCHT0 64(R9)(BX*1)
+	PREFETCHT0 128(R9)(BX*1)
+	PREFETCHT0 192(R9)(BX*1)
+	XORL       R11, R11
+	MOVQ       (SI)(R8*8), R10
+
+batch35:
+	TZCNTQ R10, R12
+	ANDL   $0x3f, R12
+	MOVL   (R9)(R12*4), R13
+	SHRXL  CX, R13, R14
+	MOVL   (AX)(R14*4), R14
+	SHRXL  R13, R14, R13
+	ANDL   $0x01, R13
+	SHLXQ  R12, R13, R13
+	ORQ    R13, R11
+	BLSRQ  R10, R10
+	TZCNTQ R10, R12
+	ANDL   $0x3f, R12
+	MOVL   (R9)(R12*4), R13
+	SHRXL  CX, R13, R14
+	MOVL   (AX)(R14*4), R14
+	SHRXL  R13, R14, R13
+	ANDL   $0x01, R13
+	SHLXQ  R12, R13, R13
+	ORQ    R13, R11
+	BLSRQ  R10, R10
+	TZCNTQ R10, R12
+	ANDL   $0x3f, R12
+	MOVL   (R9)(R12*4), R13
+	SHRXL  CX, R13, R14
+	MOVL   (AX)(R14*4), R14
+	SHRXL  R13, R14, R13
+	ANDL   $0x01, R13
+	SHLXQ  R12, R13, R13
+	ORQ    R13, R11
+	BLSRQ  R10, R10
+	TZCNTQ R10, R12
+	ANDL   $0x3f, R12
+	MOVL   (R9)(R12*4), R13
+	SHRXL  CX, R13, R14
+	MOVL   (AX)(R14*4), R14
+	SHRXL  R13, R14, R13
+	ANDL   $0x01, R13
+	SHLXQ  R12, R13, R13
+	ORQ    R13, R11
+	BLSRQ  R10, R10
+	JNZ    batch35
+	ANDQ   R11, (SI)(R8*8)
+	BLSRQ  DI, DI
+	JNZ    word33
+
+done34:
+	RET
+
+// func keepSet3AMD64(mask []uint64, live uint64, data []byte, flags []byte, bitmap []byte)
+// Requires: BMI, BMI2, CMOV, MMX+, POPCNT
+TEXT ·keepSet3AMD64(SB), NOSPLIT, $0-104
+	MOVQ    bitmap_base+80(FP), AX
+	MOVQ    $0x0000000000000005, CX
+	MOVQ    data_base+32(FP), DX
+	XORL    BX, BX
+	MOVQ    live+24(FP), SI
+	POPCNTQ SI, SI
+	MOVQ    $0x0000000000000800, DI
+	CMPQ    SI, $0x20
+	CMOVQHI DI, BX
+	MOVQ    mask_base+0(FP), SI
+	MOVQ    live+24(FP), DI
+	TESTQ   DI, DI
+	JZ      done37
+
+word36:
 	TZCNTQ     DI, R8
 	IMUL3Q     $0x000000c0, R8, R9
 	ADDQ       DX, R9
@@ -823,9 +1059,9 @@ word27:
 	ORQ        R11, R10
 	ANDQ       R10, (SI)(R8*8)
 	BLSRQ      DI, DI
-	JNZ        word27
+	JNZ        word36
 
-done28:
+done37:
 	RET
 
 // func keepSet4AMD64(mask []uint64, live uint64, data []byte, flags []byte, bitmap []byte)
@@ -843,9 +1079,9 @@ TEXT ·keepSet4AMD64(SB), NOSPLIT, $0-104
 	MOVQ    mask_base+0(FP), SI
 	MOVQ    live+24(FP), DI
 	TESTQ   DI, DI
-	JZ      done30
+	JZ      done39
 
-word29:
+word38:
 	TZCNTQ     DI, R8
 	IMUL3Q     $0x00000100, R8, R9
 	ADDQ       DX, R9
@@ -1185,9 +1421,9 @@ word29:
 	ORQ        R11, R10
 	ANDQ       R10, (SI)(R8*8)
 	BLSRQ      DI, DI
-	JNZ        word29
+	JNZ        word38
 
-done30:
+done39:
 	RET
 
 // func countGroupsAMD64(counts []int64, groups []uint32)
@@ -1199,12 +1435,12 @@ TEXT ·countGroupsAMD64(SB), NOSPLIT, $0-48
 	MOVQ groups_base+24(FP), BX
 	MOVQ counts_len+8(FP), SI
 	CMPQ SI, $0x00010000
-	JLS  near31
+	JLS  near40
 	LEAQ -40(DX), SI
 	CMPQ CX, SI
-	JGT  done33
+	JGT  done42
 
-loop32:
+loop41:
 	MOVL       128(BX)(CX*4), DI
 	PREFETCHT0 (AX)(DI*8)
 	MOVL       (BX)(CX*4), DI
@@ -1239,15 +1475,15 @@ loop32:
 	ADDQ       $0x01, (AX)(DI*8)
 	ADDQ       $0x08, CX
 	CMPQ       CX, SI
-	JLE        loop32
+	JLE        loop41
 
-done33:
-near31:
+done42:
+near40:
 	LEAQ -8(DX), SI
 	CMPQ CX, SI
-	JGT  done35
+	JGT  done44
 
-loop34:
+loop43:
 	MOVL (BX)(CX*4), DI
 	ADDQ $0x01, (AX)(DI*8)
 	MOVL 4(BX)(CX*4), DI
@@ -1266,21 +1502,21 @@ loop34:
 	ADDQ $0x01, (AX)(DI*8)
 	ADDQ $0x08, CX
 	CMPQ CX, SI
-	JLE  loop34
+	JLE  loop43
 
-done35:
+done44:
 	LEAQ -1(DX), DX
 	CMPQ CX, DX
-	JGT  done37
+	JGT  done46
 
-loop36:
+loop45:
 	MOVL (BX)(CX*4), SI
 	ADDQ $0x01, (AX)(SI*8)
 	ADDQ $0x01, CX
 	CMPQ CX, DX
-	JLE  loop36
+	JLE  loop45
 
-done37:
+done46:
 	RET
 
 // func tallyAMD64(tallies []uint64, groups []uint32, values []uint32) int
@@ -1294,164 +1530,164 @@ TEXT ·tallyAMD64(SB), NOSPLIT, $0-80
 	MOVQ $0x0001000000000000, DI
 	MOVQ tallies_len+8(FP), R8
 	CMPQ R8, $0x00010000
-	JLS  near46
+	JLS  near55
 	LEAQ -40(DX), R8
 	CMPQ CX, R8
-	JGT  done48
+	JGT  done57
 
-loop47:
+loop56:
 	MOVL       128(BX)(CX*4), R9
 	PREFETCHT0 (AX)(R9*8)
 	MOVL       (SI)(CX*4), R9
 	ORQ        DI, R9
 	MOVL       (BX)(CX*4), R10
 	ADDQ       R9, (AX)(R10*8)
-	JMI        full38
+	JMI        full47
 	MOVL       132(BX)(CX*4), R9
 	PREFETCHT0 (AX)(R9*8)
 	MOVL       4(SI)(CX*4), R9
 	ORQ        DI, R9
 	MOVL       4(BX)(CX*4), R10
 	ADDQ       R9, (AX)(R10*8)
-	JMI        full39
+	JMI        full48
 	MOVL       136(BX)(CX*4), R9
 	PREFETCHT0 (AX)(R9*8)
 	MOVL       8(SI)(CX*4), R9
 	ORQ        DI, R9
 	MOVL       8(BX)(CX*4), R10
 	ADDQ       R9, (AX)(R10*8)
-	JMI        full40
+	JMI        full49
 	MOVL       140(BX)(CX*4), R9
 	PREFETCHT0 (AX)(R9*8)
 	MOVL       12(SI)(CX*4), R9
 	ORQ        DI, R9
 	MOVL       12(BX)(CX*4), R10
 	ADDQ       R9, (AX)(R10*8)
-	JMI        full41
+	JMI        full50
 	MOVL       144(BX)(CX*4), R9
 	PREFETCHT0 (AX)(R9*8)
 	MOVL       16(SI)(CX*4), R9
 	ORQ        DI, R9
 	MOVL       16(BX)(CX*4), R10
 	ADDQ       R9, (AX)(R10*8)
-	JMI        full42
+	JMI        full51
 	MOVL       148(BX)(CX*4), R9
 	PREFETCHT0 (AX)(R9*8)
 	MOVL       20(SI)(CX*4), R9
 	ORQ        DI, R9
 	MOVL       20(BX)(CX*4), R10
 	ADDQ       R9, (AX)(R10*8)
-	JMI        full43
+	JMI        full52
 	MOVL       152(BX)(CX*4), R9
 	PREFETCHT0 (AX)(R9*8)
 	MOVL       24(SI)(CX*4), R9
 	ORQ        DI, R9
 	MOVL       24(BX)(CX*4), R10
 	ADDQ       R9, (AX)(R10*8)
-	JMI        full44
+	JMI        full53
 	MOVL       156(BX)(CX*4), R9
 	PREFETCHT0 (AX)(R9*8)
 	MOVL       28(SI)(CX*4), R9
 	ORQ        DI, R9
 	MOVL       28(BX)(CX*4), R10
 	ADDQ       R9, (AX)(R10*8)
-	JMI        full45
+	JMI        full54
 	ADDQ       $0x08, CX
 	CMPQ       CX, R8
-	JLE        loop47
+	JLE        loop56
 
-done48:
-near46:
+done57:
+near55:
 	LEAQ -8(DX), R8
 	CMPQ CX, R8
-	JGT  done50
+	JGT  done59
 
-loop49:
+loop58:
 	MOVL (SI)(CX*4), R9
 	ORQ  DI, R9
 	MOVL (BX)(CX*4), R10
 	ADDQ R9, (AX)(R10*8)
-	JMI  full38
+	JMI  full47
 	MOVL 4(SI)(CX*4), R9
 	ORQ  DI, R9
 	MOVL 4(BX)(CX*4), R10
 	ADDQ R9, (AX)(R10*8)
-	JMI  full39
+	JMI  full48
 	MOVL 8(SI)(CX*4), R9
 	ORQ  DI, R9
 	MOVL 8(BX)(CX*4), R10
 	ADDQ R9, (AX)(R10*8)
-	JMI  full40
+	JMI  full49
 	MOVL 12(SI)(CX*4), R9
 	ORQ  DI, R9
 	MOVL 12(BX)(CX*4), R10
 	ADDQ R9, (AX)(R10*8)
-	JMI  full41
+	JMI  full50
 	MOVL 16(SI)(CX*4), R9
 	ORQ  DI, R9
 	MOVL 16(BX)(CX*4), R10
 	ADDQ R9, (AX)(R10*8)
-	JMI  full42
+	JMI  full51
 	MOVL 20(SI)(CX*4), R9
 	ORQ  DI, R9
 	MOVL 20(BX)(CX*4), R10
 	ADDQ R9, (AX)(R10*8)
-	JMI  full43
+	JMI  full52
 	MOVL 24(SI)(CX*4), R9
 	ORQ  DI, R9
 	MOVL 24(BX)(CX*4), R10
 	ADDQ R9, (AX)(R10*8)
-	JMI  full44
+	JMI  full53
 	MOVL 28(SI)(CX*4), R9
 	ORQ  DI, R9
 	MOVL 28(BX)(CX*4), R10
 	ADDQ R9, (AX)(R10*8)
-	JMI  full45
+	JMI  full54
 	ADDQ $0x08, CX
 	CMPQ CX, R8
-	JLE  loop49
+	JLE  loop58
 
-done50:
+done59:
 	LEAQ -1(DX), DX
 	CMPQ CX, DX
-	JGT  done52
+	JGT  done61
 
-loop51:
+loop60:
 	MOVL (SI)(CX*4), R8
 	ORQ  DI, R8
 	MOVL (BX)(CX*4), R9
 	ADDQ R8, (AX)(R9*8)
-	JMI  full38
+	JMI  full47
 	ADDQ $0x01, CX
 	CMPQ CX, DX
-	JLE  loop51
+	JLE  loop60
 
-done52:
+done61:
 	MOVQ CX, ret+72(FP)
 	RET
 
-full45:
+full54:
 	INCQ CX
 
-full44:
+full53:
 	INCQ CX
 
-full43:
+full52:
 	INCQ CX
 
-full42:
+full51:
 	INCQ CX
 
-full41:
+full50:
 	INCQ CX
 
-full40:
+full49:
 	INCQ CX
 
-full39:
+full48:
 	INCQ CX
 
-full38:
+full47:
 	INCQ CX
 	MOVQ CX, ret+72(FP)
 	RET
@@ -1466,12 +1702,12 @@ TEXT ·sumFloatGroupsAMD64(SB), NOSPLIT, $0-72
 	MOVQ values_base+48(FP), SI
 	MOVQ sums_len+8(FP), DI
 	CMPQ DI, $0x00010000
-	JLS  near53
+	JLS  near62
 	LEAQ -40(DX), DI
 	CMPQ CX, DI
-	JGT  done55
+	JGT  done64
 
-loop54:
+loop63:
 	MOVL       128(BX)(CX*4), R8
 	PREFETCHT0 (AX)(R8*8)
 	MOVL       (BX)(CX*4), R8
@@ -1523,15 +1759,15 @@ loop54:
 	VMOVSD     X0, (AX)(R8*8)
 	ADDQ       $0x08, CX
 	CMPQ       CX, DI
-	JLE        loop54
+	JLE        loop63
 
-done55:
-near53:
+done64:
+near62:
 	LEAQ -8(DX), DI
 	CMPQ CX, DI
-	JGT  done57
+	JGT  done66
 
-loop56:
+loop65:
 	MOVL       (BX)(CX*4), R8
 	PREFETCHT0 2048(SI)(CX*8)
 	VMOVSD     (SI)(CX*8), X0
@@ -1567,14 +1803,14 @@ loop56:
 	VMOVSD     X0, (AX)(R8*8)
 	ADDQ       $0x08, CX
 	CMPQ       CX, DI
-	JLE        loop56
+	JLE        loop65
 
-done57:
+done66:
 	LEAQ -1(DX), DX
 	CMPQ CX, DX
-	JGT  done59
+	JGT  done68
 
-loop58:
+loop67:
 	MOVL       (BX)(CX*4), DI
 	PREFETCHT0 2048(SI)(CX*8)
 	VMOVSD     (SI)(CX*8), X0
@@ -1582,9 +1818,9 @@ loop58:
 	VMOVSD     X0, (AX)(DI*8)
 	ADDQ       $0x01, CX
 	CMPQ       CX, DX
-	JLE        loop58
+	JLE        loop67
 
-done59:
+done68:
 	RET
 
 // func markAMD64(bitmap []uint64, groups []uint32)
@@ -1597,12 +1833,12 @@ TEXT ·markAMD64(SB), NOSPLIT, $0-48
 	MOVQ $0x0000000000000001, SI
 	MOVQ bitmap_len+8(FP), DI
 	CMPQ DI, $0x00010000
-	JLS  near60
+	JLS  near69
 	LEAQ -40(DX), DI
 	CMPQ CX, DI
-	JGT  done62
+	JGT  done71
 
-loop61:
+loop70:
 	MOVL       128(BX)(CX*4), R8
 	SHRL       $0x06, R8
 	PREFETCHT0 (AX)(R8*8)
@@ -1669,15 +1905,15 @@ loop61:
 	ORQ        R8, (AX)(R9*8)
 	ADDQ       $0x08, CX
 	CMPQ       CX, DI
-	JLE        loop61
+	JLE        loop70
 
-done62:
-near60:
+done71:
+near69:
 	LEAQ -8(DX), DI
 	CMPQ CX, DI
-	JGT  done64
+	JGT  done73
 
-loop63:
+loop72:
 	MOVL  (BX)(CX*4), R8
 	SHLXQ R8, SI, R8
 	MOVL  (BX)(CX*4), R9
@@ -1720,14 +1956,14 @@ loop63:
 	ORQ   R8, (AX)(R9*8)
 	ADDQ  $0x08, CX
 	CMPQ  CX, DI
-	JLE   loop63
+	JLE   loop72
 
-done64:
+done73:
 	LEAQ -1(DX), DX
 	CMPQ CX, DX
-	JGT  done66
+	JGT  done75
 
-loop65:
+loop74:
 	MOVL  (BX)(CX*4), DI
 	SHLXQ DI, SI, DI
 	MOVL  (BX)(CX*4), R8
@@ -1735,9 +1971,9 @@ loop65:
 	ORQ   DI, (AX)(R8*8)
 	ADDQ  $0x01, CX
 	CMPQ  CX, DX
-	JLE   loop65
+	JLE   loop74
 
-done66:
+done75:
 	RET
 
 // func lowestAMD64(ends []uint32, groups []uint32, values []uint32)
@@ -1750,15 +1986,15 @@ TEXT ·lowestAMD64(SB), NOSPLIT, $0-72
 	MOVQ values_base+48(FP), SI
 	MOVQ ends_len+8(FP), DI
 	CMPQ DI, $0x00004000
-	JLS  few67
+	JLS  few76
 	MOVQ ends_len+8(FP), DI
 	CMPQ DI, $0x00020000
-	JLS  near68
+	JLS  near77
 	LEAQ -40(DX), DI
 	CMPQ CX, DI
-	JGT  done70
+	JGT  done79
 
-loop69:
+loop78:
 	MOVL       128(BX)(CX*4), R8
 	PREFETCHT0 (AX)(R8*4)
 	MOVL       (BX)(CX*4), R8
@@ -1833,15 +2069,15 @@ loop69:
 	MOVL       R9, (AX)(R8*4)
 	ADDQ       $0x08, CX
 	CMPQ       CX, DI
-	JLE        loop69
+	JLE        loop78
 
-done70:
-near68:
+done79:
+near77:
 	LEAQ -8(DX), DI
 	CMPQ CX, DI
-	JGT  done72
+	JGT  done81
 
-loop71:
+loop80:
 	MOVL    (BX)(CX*4), R8
 	MOVL    (SI)(CX*4), R9
 	ADDL    $-1, R9
@@ -1900,14 +2136,14 @@ loop71:
 	MOVL    R9, (AX)(R8*4)
 	ADDQ    $0x08, CX
 	CMPQ    CX, DI
-	JLE     loop71
+	JLE     loop80
 
-done72:
+done81:
 	LEAQ -1(DX), DX
 	CMPQ CX, DX
-	JGT  done74
+	JGT  done83
 
-loop73:
+loop82:
 	MOVL    (BX)(CX*4), DI
 	MOVL    (SI)(CX*4), R8
 	ADDL    $-1, R8
@@ -1917,132 +2153,132 @@ loop73:
 	MOVL    R8, (AX)(DI*4)
 	ADDQ    $0x01, CX
 	CMPQ    CX, DX
-	JLE     loop73
+	JLE     loop82
 
-done74:
+done83:
 	RET
 
-few67:
+few76:
 	LEAQ -8(DX), DI
 	CMPQ CX, DI
-	JGT  done76
+	JGT  done85
 
-loop75:
+loop84:
 	MOVL (BX)(CX*4), R8
 	MOVL (SI)(CX*4), R9
 	ADDL $-1, R9
 	CMPL (AX)(R8*4), R9
-	JHI  better77
+	JHI  better86
 
-back78:
+back87:
 	MOVL 4(BX)(CX*4), R8
 	MOVL 4(SI)(CX*4), R9
 	ADDL $-1, R9
 	CMPL (AX)(R8*4), R9
-	JHI  better79
+	JHI  better88
 
-back80:
+back89:
 	MOVL 8(BX)(CX*4), R8
 	MOVL 8(SI)(CX*4), R9
 	ADDL $-1, R9
 	CMPL (AX)(R8*4), R9
-	JHI  better81
+	JHI  better90
 
-back82:
+back91:
 	MOVL 12(BX)(CX*4), R8
 	MOVL 12(SI)(CX*4), R9
 	ADDL $-1, R9
 	CMPL (AX)(R8*4), R9
-	JHI  better83
+	JHI  better92
 
-back84:
+back93:
 	MOVL 16(BX)(CX*4), R8
 	MOVL 16(SI)(CX*4), R9
 	ADDL $-1, R9
 	CMPL (AX)(R8*4), R9
-	JHI  better85
+	JHI  better94
 
-back86:
+back95:
 	MOVL 20(BX)(CX*4), R8
 	MOVL 20(SI)(CX*4), R9
 	ADDL $-1, R9
 	CMPL (AX)(R8*4), R9
-	JHI  better87
+	JHI  better96
 
-back88:
+back97:
 	MOVL 24(BX)(CX*4), R8
 	MOVL 24(SI)(CX*4), R9
 	ADDL $-1, R9
 	CMPL (AX)(R8*4), R9
-	JHI  better89
+	JHI  better98
 
-back90:
+back99:
 	MOVL 28(BX)(CX*4), R8
 	MOVL 28(SI)(CX*4), R9
 	ADDL $-1, R9
 	CMPL (AX)(R8*4), R9
-	JHI  better91
+	JHI  better100
 
-back92:
+back101:
 	ADDQ $0x08, CX
 	CMPQ CX, DI
-	JLE  loop75
+	JLE  loop84
 
-done76:
+done85:
 	LEAQ -1(DX), DX
 	CMPQ CX, DX
-	JGT  done94
+	JGT  done103
 
-loop93:
+loop102:
 	MOVL (BX)(CX*4), DI
 	MOVL (SI)(CX*4), R8
 	ADDL $-1, R8
 	CMPL (AX)(DI*4), R8
-	JHI  better95
+	JHI  better104
 
-back96:
+back105:
 	ADDQ $0x01, CX
 	CMPQ CX, DX
-	JLE  loop93
+	JLE  loop102
 
-done94:
+done103:
 	RET
 
-better77:
+better86:
 	MOVL R9, (AX)(R8*4)
-	JMP  back78
+	JMP  back87
 
-better79:
+better88:
 	MOVL R9, (AX)(R8*4)
-	JMP  back80
+	JMP  back89
 
-better81:
+better90:
 	MOVL R9, (AX)(R8*4)
-	JMP  back82
+	JMP  back91
 
-better83:
+better92:
 	MOVL R9, (AX)(R8*4)
-	JMP  back84
+	JMP  back93
 
-better85:
+better94:
 	MOVL R9, (AX)(R8*4)
-	JMP  back86
+	JMP  back95
 
-better87:
+better96:
 	MOVL R9, (AX)(R8*4)
-	JMP  back88
+	JMP  back97
 
-better89:
+better98:
 	MOVL R9, (AX)(R8*4)
-	JMP  back90
+	JMP  back99
 
-better91:
+better100:
 	MOVL R9, (AX)(R8*4)
-	JMP  back92
+	JMP  back101
 
-better95:
+better104:
 	MOVL R8, (AX)(DI*4)
-	JMP  back96
+	JMP  back105
 	RET
 
 // func highestAMD64(ends []uint32, groups []uint32, values []uint32)
@@ -2055,15 +2291,15 @@ TEXT ·highestAMD64(SB), NOSPLIT, $0-72
 	MOVQ values_base+48(FP), SI
 	MOVQ ends_len+8(FP), DI
 	CMPQ DI, $0x00004000
-	JLS  few97
+	JLS  few106
 	MOVQ ends_len+8(FP), DI
 	CMPQ DI, $0x00020000
-	JLS  near98
+	JLS  near107
 	LEAQ -40(DX), DI
 	CMPQ CX, DI
-	JGT  done100
+	JGT  done109
 
-loop99:
+loop108:
 	MOVL       128(BX)(CX*4), R8
 	PREFETCHT0 (AX)(R8*4)
 	MOVL       (BX)(CX*4), R8
@@ -2130,15 +2366,15 @@ loop99:
 	MOVL       R9, (AX)(R8*4)
 	ADDQ       $0x08, CX
 	CMPQ       CX, DI
-	JLE        loop99
+	JLE        loop108
 
-done100:
-near98:
+done109:
+near107:
 	LEAQ -8(DX), DI
 	CMPQ CX, DI
-	JGT  done102
+	JGT  done111
 
-loop101:
+loop110:
 	MOVL    (BX)(CX*4), R8
 	MOVL    (SI)(CX*4), R9
 	MOVL    (AX)(R8*4), R10
@@ -2189,14 +2425,14 @@ loop101:
 	MOVL    R9, (AX)(R8*4)
 	ADDQ    $0x08, CX
 	CMPQ    CX, DI
-	JLE     loop101
+	JLE     loop110
 
-done102:
+done111:
 	LEAQ -1(DX), DX
 	CMPQ CX, DX
-	JGT  done104
+	JGT  done113
 
-loop103:
+loop112:
 	MOVL    (BX)(CX*4), DI
 	MOVL    (SI)(CX*4), R8
 	MOVL    (AX)(DI*4), R9
@@ -2205,123 +2441,123 @@ loop103:
 	MOVL    R8, (AX)(DI*4)
 	ADDQ    $0x01, CX
 	CMPQ    CX, DX
-	JLE     loop103
+	JLE     loop112
 
-done104:
+done113:
 	RET
 
-few97:
+few106:
 	LEAQ -8(DX), DI
 	CMPQ CX, DI
-	JGT  done106
+	JGT  done115
 
-loop105:
+loop114:
 	MOVL (BX)(CX*4), R8
 	MOVL (SI)(CX*4), R9
 	CMPL (AX)(R8*4), R9
-	JCS  better107
+	JCS  better116
 
-back108:
+back117:
 	MOVL 4(BX)(CX*4), R8
 	MOVL 4(SI)(CX*4), R9
 	CMPL (AX)(R8*4), R9
-	JCS  better109
+	JCS  better118
 
-back110:
+back119:
 	MOVL 8(BX)(CX*4), R8
 	MOVL 8(SI)(CX*4), R9
 	CMPL (AX)(R8*4), R9
-	JCS  better111
+	JCS  better120
 
-back112:
+back121:
 	MOVL 12(BX)(CX*4), R8
 	MOVL 12(SI)(CX*4), R9
 	CMPL (AX)(R8*4), R9
-	JCS  better113
+	JCS  better122
 
-back114:
+back123:
 	MOVL 16(BX)(CX*4), R8
 	MOVL 16(SI)(CX*4), R9
 	CMPL (AX)(R8*4), R9
-	JCS  better115
+	JCS  better124
 
-back116:
+back125:
 	MOVL 20(BX)(CX*4), R8
 	MOVL 20(SI)(CX*4), R9
 	CMPL (AX)(R8*4), R9
-	JCS  better117
+	JCS  better126
 
-back118:
+back127:
 	MOVL 24(BX)(CX*4), R8
 	MOVL 24(SI)(CX*4), R9
 	CMPL (AX)(R8*4), R9
-	JCS  better119
+	JCS  better128
 
-back120:
+back129:
 	MOVL 28(BX)(CX*4), R8
 	MOVL 28(SI)(CX*4), R9
 	CMPL (AX)(R8*4), R9
-	JCS  better121
+	JCS  better130
 
-back122:
+back131:
 	ADDQ $0x08, CX
 	CMPQ CX, DI
-	JLE  loop105
+	JLE  loop114
 
-done106:
+done115:
 	LEAQ -1(DX), DX
 	CMPQ CX, DX
-	JGT  done124
+	JGT  done133
 
-loop123:
+loop132:
 	MOVL (BX)(CX*4), DI
 	MOVL (SI)(CX*4), R8
 	CMPL (AX)(DI*4), R8
-	JCS  better125
+	JCS  better134
 
-back126:
+back135:
 	ADDQ $0x01, CX
 	CMPQ CX, DX
-	JLE  loop123
+	JLE  loop132
 
-done124:
+done133:
 	RET
 
-better107:
+better116:
 	MOVL R9, (AX)(R8*4)
-	JMP  back108
+	JMP  back117
 
-better109:
+better118:
 	MOVL R9, (AX)(R8*4)
-	JMP  back110
+	JMP  back119
 
-better111:
+better120:
 	MOVL R9, (AX)(R8*4)
-	JMP  back112
+	JMP  back121
 
-better113:
+better122:
 	MOVL R9, (AX)(R8*4)
-	JMP  back114
+	JMP  back123
 
-better115:
+better124:
 	MOVL R9, (AX)(R8*4)
-	JMP  back116
+	JMP  back125
 
-better117:
+better126:
 	MOVL R9, (AX)(R8*4)
-	JMP  back118
+	JMP  back127
 
-better119:
+better128:
 	MOVL R9, (AX)(R8*4)
-	JMP  back120
+	JMP  back129
 
-better121:
+better130:
 	MOVL R9, (AX)(R8*4)
-	JMP  back122
+	JMP  back131
 
-better125:
+better134:
 	MOVL R8, (AX)(DI*4)
-	JMP  back126
+	JMP  back135
 	RET
 
 // func prefetchAMD64(slots []uint64, groups []uint32)
@@ -2333,9 +2569,9 @@ TEXT ·prefetchAMD64(SB), NOSPLIT, $0-48
 	MOVQ groups_base+24(FP), BX
 	LEAQ -8(DX), SI
 	CMPQ CX, SI
-	JGT  done128
+	JGT  done137
 
-loop127:
+loop136:
 	MOVL       (BX)(CX*4), DI
 	PREFETCHT0 (AX)(DI*8)
 	MOVL       4(BX)(CX*4), DI
@@ -2354,21 +2590,21 @@ loop127:
 	PREFETCHT0 (AX)(DI*8)
 	ADDQ       $0x08, CX
 	CMPQ       CX, SI
-	JLE        loop127
+	JLE        loop136
 
-done128:
+done137:
 	LEAQ -1(DX), DX
 	CMPQ CX, DX
-	JGT  done130
+	JGT  done139
 
-loop129:
+loop138:
 	MOVL       (BX)(CX*4), SI
 	PREFETCHT0 (AX)(SI*8)
 	ADDQ       $0x01, CX
 	CMPQ       CX, DX
-	JLE        loop129
+	JLE        loop138
 
-done130:
+done139:
 	RET
 
 // func andAVX2(dst []uint64, src []uint64)
@@ -2380,9 +2616,9 @@ TEXT ·andAVX2(SB), NOSPLIT, $0-48
 	XORL BX, BX
 	LEAQ -16(DX), DX
 	CMPQ BX, DX
-	JGT  done132
+	JGT  done141
 
-loop131:
+loop140:
 	VMOVDQU (CX)(BX*8), Y0
 	VPAND   (AX)(BX*8), Y0, Y0
 	VMOVDQU Y0, (AX)(BX*8)
@@ -2397,9 +2633,9 @@ loop131:
 	VMOVDQU Y0, 96(AX)(BX*8)
 	ADDQ    $0x10, BX
 	CMPQ    BX, DX
-	JLE     loop131
+	JLE     loop140
 
-done132:
+done141:
 	VZEROUPPER
 	RET
 
@@ -2412,9 +2648,9 @@ TEXT ·orAVX2(SB), NOSPLIT, $0-48
 	XORL BX, BX
 	LEAQ -16(DX), DX
 	CMPQ BX, DX
-	JGT  done134
+	JGT  done143
 
-loop133:
+loop142:
 	VMOVDQU (CX)(BX*8), Y0
 	VPOR    (AX)(BX*8), Y0, Y0
 	VMOVDQU Y0, (AX)(BX*8)
@@ -2429,9 +2665,9 @@ loop133:
 	VMOVDQU Y0, 96(AX)(BX*8)
 	ADDQ    $0x10, BX
 	CMPQ    BX, DX
-	JLE     loop133
+	JLE     loop142
 
-done134:
+done143:
 	VZEROUPPER
 	RET
 
@@ -2444,9 +2680,9 @@ TEXT ·andNotAVX2(SB), NOSPLIT, $0-48
 	XORL BX, BX
 	LEAQ -16(DX), DX
 	CMPQ BX, DX
-	JGT  done136
+	JGT  done145
 
-loop135:
+loop144:
 	VMOVDQU (CX)(BX*8), Y0
 	VPANDN  (AX)(BX*8), Y0, Y0
 	VMOVDQU Y0, (AX)(BX*8)
@@ -2461,9 +2697,9 @@ loop135:
 	VMOVDQU Y0, 96(AX)(BX*8)
 	ADDQ    $0x10, BX
 	CMPQ    BX, DX
-	JLE     loop135
+	JLE     loop144
 
-done136:
+done145:
 	VZEROUPPER
 	RET
 
@@ -2477,9 +2713,9 @@ TEXT ·nonZeroAVX2(SB), NOSPLIT, $0-32
 	XORL  BX, BX
 	LEAQ  -16(DX), DX
 	CMPQ  BX, DX
-	JGT   done138
+	JGT   done147
 
-loop137:
+loop146:
 	XORL      SI, SI
 	VPCMPEQQ  (AX)(BX*8), Y0, Y1
 	VMOVMSKPD Y1, DI
@@ -2502,9 +2738,9 @@ loop137:
 	ORQ       SI, CX
 	ADDQ      $0x10, BX
 	CMPQ      BX, DX
-	JLE       loop137
+	JLE       loop146
 
-done138:
+done147:
 	MOVQ CX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -2522,9 +2758,9 @@ TEXT ·indexesManyAVX2(SB), NOSPLIT, $0-60
 	MOVQ         mask_base+24(FP), BX
 	MOVQ         live+48(FP), SI
 	TESTQ        SI, SI
-	JZ           done140
+	JZ           done149
 
-word139:
+word148:
 	TZCNTQ       SI, DI
 	IMUL3Q       $0x00000040, DI, R8
 	ADDQ         CX, R8
@@ -2586,9 +2822,9 @@ word139:
 	POPCNTL      DI, DI
 	LEAQ         (AX)(DI*4), AX
 	BLSRQ        SI, SI
-	JNZ          word139
+	JNZ          word148
 
-done140:
+done149:
 	VZEROUPPER
 	RET
 
@@ -2876,9 +3112,9 @@ TEXT ·keepRange1AVX2(SB), NOSPLIT, $0-72
 	MOVQ         mask_base+0(FP), DX
 	MOVQ         live+24(FP), BX
 	TESTQ        BX, BX
-	JZ           done142
+	JZ           done151
 
-word141:
+word150:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x00000040, SI, DI
 	ADDQ       AX, DI
@@ -2894,9 +3130,9 @@ word141:
 	NOTQ       R8
 	ANDQ       R8, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word141
+	JNZ        word150
 
-done142:
+done151:
 	VZEROUPPER
 	RET
 
@@ -2923,9 +3159,9 @@ TEXT ·keepRange2AVX2(SB), NOSPLIT, $0-72
 	MOVQ         mask_base+0(FP), DX
 	MOVQ         live+24(FP), BX
 	TESTQ        BX, BX
-	JZ           done144
+	JZ           done153
 
-word143:
+word152:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x00000080, SI, DI
 	ADDQ       AX, DI
@@ -2950,9 +3186,9 @@ word143:
 	NOTQ       R8
 	ANDQ       R8, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word143
+	JNZ        word152
 
-done144:
+done153:
 	VZEROUPPER
 	RET
 
@@ -2981,9 +3217,9 @@ TEXT ·keepRange3AVX2(SB), NOSPLIT, $0-72
 	MOVQ         mask_base+0(FP), DX
 	MOVQ         live+24(FP), BX
 	TESTQ        BX, BX
-	JZ           done146
+	JZ           done155
 
-word145:
+word154:
 	TZCNTQ         BX, SI
 	IMUL3Q         $0x000000c0, SI, DI
 	ADDQ           AX, DI
@@ -3045,9 +3281,9 @@ word145:
 	NOTQ           R8
 	ANDQ           R8, (DX)(SI*8)
 	BLSRQ          BX, BX
-	JNZ            word145
+	JNZ            word154
 
-done146:
+done155:
 	VZEROUPPER
 	RET
 
@@ -3084,9 +3320,9 @@ TEXT ·keepRange4AVX2(SB), NOSPLIT, $0-72
 	MOVQ         mask_base+0(FP), DX
 	MOVQ         live+24(FP), BX
 	TESTQ        BX, BX
-	JZ           done148
+	JZ           done157
 
-word147:
+word156:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x00000100, SI, DI
 	ADDQ       AX, DI
@@ -3125,9 +3361,9 @@ word147:
 	NOTQ       R8
 	ANDQ       R8, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word147
+	JNZ        word156
 
-done148:
+done157:
 	VZEROUPPER
 	RET
 
@@ -3154,9 +3390,9 @@ TEXT ·keepRange8AVX2(SB), NOSPLIT, $0-72
 	MOVQ         mask_base+0(FP), DX
 	MOVQ         live+24(FP), BX
 	TESTQ        BX, BX
-	JZ           done150
+	JZ           done159
 
-word149:
+word158:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x00000200, SI, DI
 	ADDQ       AX, DI
@@ -3249,9 +3485,9 @@ word149:
 	NOTQ       R8
 	ANDQ       R8, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word149
+	JNZ        word158
 
-done150:
+done159:
 	VZEROUPPER
 	RET
 
@@ -3274,9 +3510,9 @@ TEXT ·keepFloatsAVX2(SB), NOSPLIT, $0-72
 	MOVQ         mask_base+0(FP), DX
 	MOVQ         live+24(FP), BX
 	TESTQ        BX, BX
-	JZ           done152
+	JZ           done161
 
-word151:
+word160:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x00000200, SI, DI
 	ADDQ       AX, DI
@@ -3400,9 +3636,9 @@ word151:
 	ORQ        DI, R8
 	ANDQ       R8, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word151
+	JNZ        word160
 
-done152:
+done161:
 	VZEROUPPER
 	RET
 
@@ -3426,9 +3662,9 @@ TEXT ·keepSet1AVX2(SB), NOSPLIT, $0-104
 	MOVQ           mask_base+0(FP), DX
 	MOVQ           live+24(FP), BX
 	TESTQ          BX, BX
-	JZ             done154
+	JZ             done163
 
-word153:
+word162:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x00000040, SI, DI
 	ADDQ       AX, DI
@@ -3459,9 +3695,9 @@ word153:
 	ORQ        DI, R8
 	ANDQ       R8, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word153
+	JNZ        word162
 
-done154:
+done163:
 	VZEROUPPER
 	RET
 
@@ -3485,9 +3721,9 @@ TEXT ·keepSet2AVX2(SB), NOSPLIT, $0-104
 	MOVQ    mask_base+0(FP), BX
 	MOVQ    live+24(FP), SI
 	TESTQ   SI, SI
-	JZ      done156
+	JZ      done165
 
-word155:
+word164:
 	TZCNTQ     SI, DI
 	IMUL3Q     $0x00000080, DI, R8
 	ADDQ       CX, R8
@@ -3697,9 +3933,9 @@ word155:
 	ORQ        R10, R9
 	ANDQ       R9, (BX)(DI*8)
 	BLSRQ      SI, SI
-	JNZ        word155
+	JNZ        word164
 
-done156:
+done165:
 	VZEROUPPER
 	RET
 
@@ -3716,9 +3952,9 @@ TEXT ·widen1AVX2(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -64(DX), DX
 	CMPQ         BX, DX
-	JGT          done158
+	JGT          done167
 
-loop157:
+loop166:
 	PREFETCHT0 2048(CX)
 	VPMOVZXBD  (CX), Y2
 	VPADDD     Y0, Y2, Y3
@@ -3763,9 +3999,9 @@ loop157:
 	ADDQ       $0x00000040, CX
 	ADDQ       $0x40, BX
 	CMPQ       BX, DX
-	JLE        loop157
+	JLE        loop166
 
-done158:
+done167:
 	VZEROUPPER
 	RET
 
@@ -3788,9 +4024,9 @@ TEXT ·widenKept1AVX2(SB), NOSPLIT, $0-96
 	MOVQ         mask_base+48(FP), SI
 	MOVQ         live+72(FP), DI
 	TESTQ        DI, DI
-	JZ           done160
+	JZ           done169
 
-word159:
+word168:
 	TZCNTQ     DI, R8
 	IMUL3Q     $0x00000040, R8, R9
 	ADDQ       DX, R9
@@ -3876,9 +4112,9 @@ word159:
 	POPCNTL    R8, R8
 	LEAQ       (AX)(R8*4), AX
 	BLSRQ      DI, DI
-	JNZ        word159
+	JNZ        word168
 
-done160:
+done169:
 	MOVQ dst_base+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x02, AX
@@ -3899,9 +4135,9 @@ TEXT ·widen2AVX2(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -64(DX), DX
 	CMPQ         BX, DX
-	JGT          done162
+	JGT          done171
 
-loop161:
+loop170:
 	PREFETCHT0 2048(CX)
 	PREFETCHT0 2112(CX)
 	VPMOVZXWD  (CX), Y2
@@ -3947,9 +4183,9 @@ loop161:
 	ADDQ       $0x00000080, CX
 	ADDQ       $0x40, BX
 	CMPQ       BX, DX
-	JLE        loop161
+	JLE        loop170
 
-done162:
+done171:
 	VZEROUPPER
 	RET
 
@@ -3972,9 +4208,9 @@ TEXT ·widenKept2AVX2(SB), NOSPLIT, $0-96
 	MOVQ         mask_base+48(FP), SI
 	MOVQ         live+72(FP), DI
 	TESTQ        DI, DI
-	JZ           done164
+	JZ           done173
 
-word163:
+word172:
 	TZCNTQ     DI, R8
 	IMUL3Q     $0x00000080, R8, R9
 	ADDQ       DX, R9
@@ -4061,9 +4297,9 @@ word163:
 	POPCNTL    R8, R8
 	LEAQ       (AX)(R8*4), AX
 	BLSRQ      DI, DI
-	JNZ        word163
+	JNZ        word172
 
-done164:
+done173:
 	MOVQ dst_base+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x02, AX
@@ -4085,9 +4321,9 @@ TEXT ·widen3AVX2(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -64(DX), DX
 	CMPQ         BX, DX
-	JGT          done166
+	JGT          done175
 
-loop165:
+loop174:
 	PREFETCHT0     2048(CX)
 	PREFETCHT0     2112(CX)
 	PREFETCHT0     2176(CX)
@@ -4150,9 +4386,9 @@ loop165:
 	ADDQ           $0x000000c0, CX
 	ADDQ           $0x40, BX
 	CMPQ           BX, DX
-	JLE            loop165
+	JLE            loop174
 
-done166:
+done175:
 	VZEROUPPER
 	RET
 
@@ -4176,9 +4412,9 @@ TEXT ·widenKept3AVX2(SB), NOSPLIT, $0-96
 	MOVQ         mask_base+48(FP), SI
 	MOVQ         live+72(FP), DI
 	TESTQ        DI, DI
-	JZ           done168
+	JZ           done177
 
-word167:
+word176:
 	TZCNTQ         DI, R8
 	IMUL3Q         $0x000000c0, R8, R9
 	ADDQ           DX, R9
@@ -4282,9 +4518,9 @@ word167:
 	POPCNTL        R8, R8
 	LEAQ           (AX)(R8*4), AX
 	BLSRQ          DI, DI
-	JNZ            word167
+	JNZ            word176
 
-done168:
+done177:
 	MOVQ dst_base+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x02, AX
@@ -4305,9 +4541,9 @@ TEXT ·widen4AVX2(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -64(DX), DX
 	CMPQ         BX, DX
-	JGT          done170
+	JGT          done179
 
-loop169:
+loop178:
 	PREFETCHT0 2048(CX)
 	PREFETCHT0 2112(CX)
 	PREFETCHT0 2176(CX)
@@ -4355,9 +4591,9 @@ loop169:
 	ADDQ       $0x00000100, CX
 	ADDQ       $0x40, BX
 	CMPQ       BX, DX
-	JLE        loop169
+	JLE        loop178
 
-done170:
+done179:
 	VZEROUPPER
 	RET
 
@@ -4380,9 +4616,9 @@ TEXT ·widenKept4AVX2(SB), NOSPLIT, $0-96
 	MOVQ         mask_base+48(FP), SI
 	MOVQ         live+72(FP), DI
 	TESTQ        DI, DI
-	JZ           done172
+	JZ           done181
 
-word171:
+word180:
 	TZCNTQ     DI, R8
 	IMUL3Q     $0x00000100, R8, R9
 	ADDQ       DX, R9
@@ -4471,9 +4707,9 @@ word171:
 	POPCNTL    R8, R8
 	LEAQ       (AX)(R8*4), AX
 	BLSRQ      DI, DI
-	JNZ        word171
+	JNZ        word180
 
-done172:
+done181:
 	MOVQ dst_base+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x02, AX
@@ -4492,9 +4728,9 @@ TEXT ·pack1AVX2(SB), NOSPLIT, $0-48
 	XORL      BX, BX
 	LEAQ      -16(DX), DX
 	CMPQ      BX, DX
-	JGT       done174
+	JGT       done183
 
-loop173:
+loop182:
 	VMOVDQU (CX)(BX*4), Y2
 	VPSHUFB Y0, Y2, Y2
 	VPERMD  Y2, Y1, Y2
@@ -4507,9 +4743,9 @@ loop173:
 	ADDQ    $0x08, AX
 	ADDQ    $0x10, BX
 	CMPQ    BX, DX
-	JLE     loop173
+	JLE     loop182
 
-done174:
+done183:
 	VZEROUPPER
 	RET
 
@@ -4533,9 +4769,9 @@ TEXT ·pack2AVX2(SB), NOSPLIT, $0-48
 	XORL      BX, BX
 	LEAQ      -16(DX), DX
 	CMPQ      BX, DX
-	JGT       done176
+	JGT       done185
 
-loop175:
+loop184:
 	VMOVDQU (CX)(BX*4), Y2
 	VPSHUFB Y0, Y2, Y2
 	VPERMD  Y2, Y1, Y2
@@ -4548,9 +4784,9 @@ loop175:
 	ADDQ    $0x10, AX
 	ADDQ    $0x10, BX
 	CMPQ    BX, DX
-	JLE     loop175
+	JLE     loop184
 
-done176:
+done185:
 	VZEROUPPER
 	RET
 
@@ -4574,9 +4810,9 @@ TEXT ·pack3AVX2(SB), NOSPLIT, $0-48
 	XORL      BX, BX
 	LEAQ      -16(DX), DX
 	CMPQ      BX, DX
-	JGT       done178
+	JGT       done187
 
-loop177:
+loop186:
 	VMOVDQU      (CX)(BX*4), Y2
 	VPSHUFB      Y0, Y2, Y2
 	VPERMD       Y2, Y1, Y2
@@ -4593,9 +4829,9 @@ loop177:
 	ADDQ         $0x18, AX
 	ADDQ         $0x10, BX
 	CMPQ         BX, DX
-	JLE          loop177
+	JLE          loop186
 
-done178:
+done187:
 	VZEROUPPER
 	RET
 
@@ -4622,9 +4858,9 @@ TEXT ·zerosAVX2(SB), NOSPLIT, $0-48
 	XORL         BX, BX
 	LEAQ         -32(DX), DX
 	CMPQ         BX, DX
-	JGT          done180
+	JGT          done189
 
-loop179:
+loop188:
 	VPCMPEQD  (CX)(BX*4), Y0, Y3
 	VPCMPEQD  32(CX)(BX*4), Y0, Y4
 	VPACKSSDW Y4, Y3, Y3
@@ -4637,9 +4873,9 @@ loop179:
 	VMOVDQU   Y3, (AX)(BX*1)
 	ADDQ      $0x20, BX
 	CMPQ      BX, DX
-	JLE       loop179
+	JLE       loop188
 
-done180:
+done189:
 	VZEROUPPER
 	RET
 
@@ -4655,9 +4891,9 @@ TEXT ·mulAddAVX2(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done182
+	JGT          done191
 
-loop181:
+loop190:
 	VPMULLD (AX)(BX*4), Y0, Y1
 	VPADDD  (CX)(BX*4), Y1, Y1
 	VMOVDQU Y1, (AX)(BX*4)
@@ -4666,9 +4902,9 @@ loop181:
 	VMOVDQU Y1, 32(AX)(BX*4)
 	ADDQ    $0x10, BX
 	CMPQ    BX, DX
-	JLE     loop181
+	JLE     loop190
 
-done182:
+done191:
 	VZEROUPPER
 	RET
 
@@ -4693,9 +4929,9 @@ TEXT ·quotientsAVX2(SB), NOSPLIT, $0-36
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done184
+	JGT          done193
 
-loop183:
+loop192:
 	VMOVDQU  (AX)(DX*4), Y5
 	VPADDD   Y0, Y5, Y6
 	VPSRLQ   $0x20, Y6, Y7
@@ -4724,9 +4960,9 @@ loop183:
 	VMOVDQU  Y5, 32(AX)(DX*4)
 	ADDQ     $0x10, DX
 	CMPQ     DX, CX
-	JLE      loop183
+	JLE      loop192
 
-done184:
+done193:
 	VZEROUPPER
 	RET
 
@@ -4743,9 +4979,9 @@ TEXT ·offsetsAVX2(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done186
+	JGT          done195
 
-loop185:
+loop194:
 	VMOVDQU (CX)(BX*8), Y1
 	VSHUFPS $0x88, 32(CX)(BX*8), Y1, Y1
 	VPERMQ  $0xd8, Y1, Y1
@@ -4758,9 +4994,9 @@ loop185:
 	VMOVDQU Y1, 32(AX)(BX*4)
 	ADDQ    $0x10, BX
 	CMPQ    BX, DX
-	JLE     loop185
+	JLE     loop194
 
-done186:
+done195:
 	VZEROUPPER
 	RET
 
@@ -4779,9 +5015,9 @@ TEXT ·offsets32AVX2(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done188
+	JGT          done197
 
-loop187:
+loop196:
 	VMOVDQU (CX)(BX*4), Y1
 	VPSUBD  Y0, Y1, Y1
 	VMOVDQU Y1, (AX)(BX*4)
@@ -4790,9 +5026,9 @@ loop187:
 	VMOVDQU Y1, 32(AX)(BX*4)
 	ADDQ    $0x10, BX
 	CMPQ    BX, DX
-	JLE     loop187
+	JLE     loop196
 
-done188:
+done197:
 	VZEROUPPER
 	RET
 
@@ -4808,9 +5044,9 @@ TEXT ·toIntsAVX2(SB), NOSPLIT, $0-56
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done190
+	JGT          done199
 
-loop189:
+loop198:
 	VPMOVZXDQ (CX)(BX*4), Y1
 	VPADDQ    Y0, Y1, Y1
 	VMOVDQU   Y1, (AX)(BX*8)
@@ -4825,9 +5061,9 @@ loop189:
 	VMOVDQU   Y1, 96(AX)(BX*8)
 	ADDQ      $0x10, BX
 	CMPQ      BX, DX
-	JLE       loop189
+	JLE       loop198
 
-done190:
+done199:
 	VZEROUPPER
 	RET
 
@@ -4854,9 +5090,9 @@ TEXT ·toFloatsAVX2(SB), NOSPLIT, $0-64
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done192
+	JGT          done201
 
-loop191:
+loop200:
 	VPMOVZXDQ    (CX)(BX*4), Y4
 	VPOR         Y2, Y4, Y4
 	VSUBPD       Y3, Y4, Y4
@@ -4887,9 +5123,9 @@ loop191:
 	VMOVDQU      Y5, 96(AX)(BX*8)
 	ADDQ         $0x10, BX
 	CMPQ         BX, DX
-	JLE          loop191
+	JLE          loop200
 
-done192:
+done201:
 	VZEROUPPER
 	RET
 
@@ -4918,9 +5154,9 @@ TEXT ·scaleFloatsAVX2(SB), NOSPLIT, $0-57
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done195
+	JGT          done204
 
-loop194:
+loop203:
 	VMOVDQU      (CX)(BX*8), Y5
 	VMULPD       Y0, Y5, Y6
 	VADDPD       Y2, Y6, Y6
@@ -4936,7 +5172,7 @@ loop194:
 	VPXOR        Y5, Y8, Y5
 	VPOR         Y5, Y7, Y5
 	VPTEST       Y5, Y5
-	JNZ          verdict193
+	JNZ          verdict202
 	VMOVDQU      32(CX)(BX*8), Y5
 	VMULPD       Y0, Y5, Y6
 	VADDPD       Y2, Y6, Y6
@@ -4952,7 +5188,7 @@ loop194:
 	VPXOR        Y5, Y8, Y5
 	VPOR         Y5, Y7, Y5
 	VPTEST       Y5, Y5
-	JNZ          verdict193
+	JNZ          verdict202
 	VMOVDQU      64(CX)(BX*8), Y5
 	VMULPD       Y0, Y5, Y6
 	VADDPD       Y2, Y6, Y6
@@ -4968,7 +5204,7 @@ loop194:
 	VPXOR        Y5, Y8, Y5
 	VPOR         Y5, Y7, Y5
 	VPTEST       Y5, Y5
-	JNZ          verdict193
+	JNZ          verdict202
 	VMOVDQU      96(CX)(BX*8), Y5
 	VMULPD       Y0, Y5, Y6
 	VADDPD       Y2, Y6, Y6
@@ -4984,15 +5220,15 @@ loop194:
 	VPXOR        Y5, Y8, Y5
 	VPOR         Y5, Y7, Y5
 	VPTEST       Y5, Y5
-	JNZ          verdict193
+	JNZ          verdict202
 	ADDQ         $0x10, BX
 	CMPQ         BX, DX
-	JLE          loop194
+	JLE          loop203
 
-done195:
+done204:
 	XORL AX, AX
 
-verdict193:
+verdict202:
 	SETEQ AL
 	MOVB  AL, ret+56(FP)
 	VZEROUPPER
@@ -5009,9 +5245,9 @@ TEXT ·addFloatsAVX2(SB), NOSPLIT, $0-73
 	XORL  SI, SI
 	LEAQ  -16(BX), BX
 	CMPQ  SI, BX
-	JGT   done197
+	JGT   done206
 
-loop196:
+loop205:
 	PREFETCHT0 2048(CX)(SI*8)
 	VMOVDQU    (CX)(SI*8), Y1
 	PREFETCHT0 2048(DX)(SI*8)
@@ -5038,9 +5274,9 @@ loop196:
 	VPOR       Y1, Y0, Y0
 	ADDQ       $0x10, SI
 	CMPQ       SI, BX
-	JLE        loop196
+	JLE        loop205
 
-done197:
+done206:
 	VPTEST Y0, Y0
 	SETEQ  AL
 	MOVB   AL, ret+72(FP)
@@ -5058,9 +5294,9 @@ TEXT ·subtractFloatsAVX2(SB), NOSPLIT, $0-73
 	XORL  SI, SI
 	LEAQ  -16(BX), BX
 	CMPQ  SI, BX
-	JGT   done199
+	JGT   done208
 
-loop198:
+loop207:
 	PREFETCHT0 2048(CX)(SI*8)
 	VMOVDQU    (CX)(SI*8), Y1
 	PREFETCHT0 2048(DX)(SI*8)
@@ -5087,9 +5323,9 @@ loop198:
 	VPOR       Y1, Y0, Y0
 	ADDQ       $0x10, SI
 	CMPQ       SI, BX
-	JLE        loop198
+	JLE        loop207
 
-done199:
+done208:
 	VPTEST Y0, Y0
 	SETEQ  AL
 	MOVB   AL, ret+72(FP)
@@ -5107,9 +5343,9 @@ TEXT ·multiplyFloatsAVX2(SB), NOSPLIT, $0-73
 	XORL  SI, SI
 	LEAQ  -16(BX), BX
 	CMPQ  SI, BX
-	JGT   done201
+	JGT   done210
 
-loop200:
+loop209:
 	PREFETCHT0 2048(CX)(SI*8)
 	VMOVDQU    (CX)(SI*8), Y1
 	PREFETCHT0 2048(DX)(SI*8)
@@ -5136,9 +5372,9 @@ loop200:
 	VPOR       Y1, Y0, Y0
 	ADDQ       $0x10, SI
 	CMPQ       SI, BX
-	JLE        loop200
+	JLE        loop209
 
-done201:
+done210:
 	VPTEST Y0, Y0
 	SETEQ  AL
 	MOVB   AL, ret+72(FP)
@@ -5156,9 +5392,9 @@ TEXT ·divideFloatsAVX2(SB), NOSPLIT, $0-73
 	XORL  SI, SI
 	LEAQ  -16(BX), BX
 	CMPQ  SI, BX
-	JGT   done203
+	JGT   done212
 
-loop202:
+loop211:
 	PREFETCHT0 2048(CX)(SI*8)
 	VMOVDQU    (CX)(SI*8), Y1
 	PREFETCHT0 2048(DX)(SI*8)
@@ -5185,9 +5421,9 @@ loop202:
 	VPOR       Y1, Y0, Y0
 	ADDQ       $0x10, SI
 	CMPQ       SI, BX
-	JLE        loop202
+	JLE        loop211
 
-done203:
+done212:
 	VPTEST Y0, Y0
 	SETEQ  AL
 	MOVB   AL, ret+72(FP)
@@ -5203,9 +5439,9 @@ TEXT ·floorAVX2(SB), NOSPLIT, $0-48
 	XORL BX, BX
 	LEAQ -16(DX), DX
 	CMPQ BX, DX
-	JGT  done205
+	JGT  done214
 
-loop204:
+loop213:
 	PREFETCHT0 2048(CX)(BX*8)
 	VROUNDPD   $0x09, (CX)(BX*8), Y0
 	VMOVDQU    Y0, (AX)(BX*8)
@@ -5218,9 +5454,9 @@ loop204:
 	VMOVDQU    Y0, 96(AX)(BX*8)
 	ADDQ       $0x10, BX
 	CMPQ       BX, DX
-	JLE        loop204
+	JLE        loop213
 
-done205:
+done214:
 	VZEROUPPER
 	RET
 
@@ -5237,9 +5473,9 @@ TEXT ·sumAVX2(SB), NOSPLIT, $0-32
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done207
+	JGT          done216
 
-loop206:
+loop215:
 	VMOVDQU (AX)(DX*4), Y3
 	VPAND   Y2, Y3, Y4
 	VPADDQ  Y4, Y0, Y0
@@ -5252,9 +5488,9 @@ loop206:
 	VPADDQ  Y3, Y1, Y1
 	ADDQ    $0x10, DX
 	CMPQ    DX, CX
-	JLE     loop206
+	JLE     loop215
 
-done207:
+done216:
 	VPADDQ       Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X5
 	VPADDQ       Y5, Y0, Y0
@@ -5277,9 +5513,9 @@ TEXT ·sumFloatsAVX2(SB), NOSPLIT, $0-32
 	XORL  DX, DX
 	LEAQ  -16(CX), CX
 	CMPQ  DX, CX
-	JGT   done209
+	JGT   done218
 
-loop208:
+loop217:
 	PREFETCHT0 2048(AX)(DX*8)
 	VADDPD     (AX)(DX*8), Y0, Y0
 	VADDPD     32(AX)(DX*8), Y1, Y1
@@ -5288,9 +5524,9 @@ loop208:
 	VADDPD     96(AX)(DX*8), Y3, Y3
 	ADDQ       $0x10, DX
 	CMPQ       DX, CX
-	JLE        loop208
+	JLE        loop217
 
-done209:
+done218:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y0, Y0
@@ -5316,9 +5552,9 @@ TEXT ·extremesAVX2(SB), NOSPLIT, $0-32
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done211
+	JGT          done220
 
-loop210:
+loop219:
 	VMOVDQU (AX)(DX*4), Y3
 	VPADDD  Y0, Y3, Y4
 	VPMINUD Y4, Y1, Y1
@@ -5329,9 +5565,9 @@ loop210:
 	VPMAXUD Y3, Y2, Y2
 	ADDQ    $0x10, DX
 	CMPQ    DX, CX
-	JLE     loop210
+	JLE     loop219
 
-done211:
+done220:
 	VEXTRACTI128 $0x01, Y1, X5
 	VPMINUD      Y5, Y1, Y1
 	VPSRLDQ      $0x08, Y1, Y5
@@ -5371,9 +5607,9 @@ TEXT ·int32ExtremesAVX2(SB), NOSPLIT, $0-32
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done213
+	JGT          done222
 
-loop212:
+loop221:
 	VMOVDQU (AX)(DX*4), Y4
 	VPMINSD Y4, Y0, Y0
 	VPMAXSD Y4, Y1, Y1
@@ -5382,9 +5618,9 @@ loop212:
 	VPMAXSD Y4, Y3, Y3
 	ADDQ    $0x10, DX
 	CMPQ    DX, CX
-	JLE     loop212
+	JLE     loop221
 
-done213:
+done222:
 	VPMINSD      Y2, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X5
 	VPMINSD      Y5, Y0, Y0
@@ -5438,9 +5674,9 @@ TEXT ·intExtremesAVX2(SB), NOSPLIT, $0-40
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done215
+	JGT          done224
 
-loop214:
+loop223:
 	VMOVDQU   (AX)(DX*8), Y8
 	VPCMPGTQ  Y8, Y0, Y9
 	VBLENDVPD Y9, Y8, Y0, Y0
@@ -5463,9 +5699,9 @@ loop214:
 	VBLENDVPD Y9, Y8, Y7, Y7
 	ADDQ      $0x10, DX
 	CMPQ      DX, CX
-	JLE       loop214
+	JLE       loop223
 
-done215:
+done224:
 	VPCMPGTQ     Y2, Y0, Y8
 	VBLENDVPD    Y8, Y2, Y0, Y0
 	VPCMPGTQ     Y4, Y0, Y2
@@ -5497,6 +5733,232 @@ done215:
 	VZEROUPPER
 	RET
 
+// func countOfAVX2(group uint32, groups []uint32) uint32
+// Requires: AVX, AVX2
+TEXT ·countOfAVX2(SB), NOSPLIT, $0-36
+	MOVQ         groups_base+8(FP), AX
+	MOVL         group+0(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Y0
+	VPXOR        Y1, Y1, Y1
+	MOVQ         groups_len+16(FP), CX
+	XORL         DX, DX
+	LEAQ         -16(CX), CX
+	CMPQ         DX, CX
+	JGT          done226
+
+loop225:
+	VPCMPEQD (AX)(DX*4), Y0, Y2
+	VPSUBD   Y2, Y1, Y1
+	VPCMPEQD 32(AX)(DX*4), Y0, Y2
+	VPSUBD   Y2, Y1, Y1
+	ADDQ     $0x10, DX
+	CMPQ     DX, CX
+	JLE      loop225
+
+done226:
+	VEXTRACTI128 $0x01, Y1, X3
+	VPADDD       Y3, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VPSRLDQ      $0x04, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VMOVQ        X1, AX
+	MOVL         AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func tallyOfAVX2(group uint32, groups []uint32, values []uint32) uint64
+// Requires: AVX, AVX2
+TEXT ·tallyOfAVX2(SB), NOSPLIT, $0-64
+	MOVQ         groups_base+8(FP), AX
+	MOVL         group+0(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         values_base+32(FP), CX
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	MOVQ         groups_len+16(FP), DX
+	XORL         BX, BX
+	LEAQ         -16(DX), DX
+	CMPQ         BX, DX
+	JGT          done228
+
+loop227:
+	VPCMPEQD (AX)(BX*4), Y0, Y4
+	VPSUBD   Y4, Y3, Y3
+	VPAND    (CX)(BX*4), Y4, Y4
+	VPADDQ   Y4, Y1, Y1
+	VPSRLQ   $0x20, Y4, Y4
+	VPADDQ   Y4, Y2, Y2
+	VPCMPEQD 32(AX)(BX*4), Y0, Y4
+	VPSUBD   Y4, Y3, Y3
+	VPAND    32(CX)(BX*4), Y4, Y4
+	VPADDQ   Y4, Y1, Y1
+	VPSRLQ   $0x20, Y4, Y4
+	VPADDQ   Y4, Y2, Y2
+	ADDQ     $0x10, BX
+	CMPQ     BX, DX
+	JLE      loop227
+
+done228:
+	VPSLLQ       $0x20, Y2, Y0
+	VPSUBQ       Y0, Y1, Y0
+	VEXTRACTI128 $0x01, Y3, X5
+	VPADDD       Y5, Y3, Y3
+	VPSRLDQ      $0x08, Y3, Y5
+	VPADDD       Y5, Y3, Y3
+	VPSRLDQ      $0x04, Y3, Y5
+	VPADDD       Y5, Y3, Y3
+	VMOVQ        X3, AX
+	SHLQ         $0x30, AX
+	VPADDQ       Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X6
+	VPADDQ       Y6, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y6
+	VPADDQ       Y6, Y0, Y0
+	VMOVQ        X0, CX
+	ADDQ         CX, AX
+	MOVQ         AX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func lowestOfAVX2(group uint32, groups []uint32, values []uint32) uint32
+// Requires: AVX, AVX2
+TEXT ·lowestOfAVX2(SB), NOSPLIT, $0-60
+	MOVQ         groups_base+8(FP), AX
+	MOVL         group+0(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         values_base+32(FP), CX
+	MOVQ         $0x00000000ffffffff, DX
+	VMOVQ        DX, X1
+	VPBROADCASTD X1, Y1
+	VMOVDQU      Y1, Y2
+	MOVQ         groups_len+16(FP), DX
+	XORL         BX, BX
+	LEAQ         -16(DX), DX
+	CMPQ         BX, DX
+	JGT          done230
+
+loop229:
+	VPCMPEQD (AX)(BX*4), Y0, Y3
+	VPAND    (CX)(BX*4), Y3, Y3
+	VPADDD   Y1, Y3, Y3
+	VPMINUD  Y3, Y2, Y2
+	VPCMPEQD 32(AX)(BX*4), Y0, Y3
+	VPAND    32(CX)(BX*4), Y3, Y3
+	VPADDD   Y1, Y3, Y3
+	VPMINUD  Y3, Y2, Y2
+	ADDQ     $0x10, BX
+	CMPQ     BX, DX
+	JLE      loop229
+
+done230:
+	VEXTRACTI128 $0x01, Y2, X4
+	VPMINUD      Y4, Y2, Y2
+	VPSRLDQ      $0x08, Y2, Y4
+	VPMINUD      Y4, Y2, Y2
+	VPSRLDQ      $0x04, Y2, Y4
+	VPMINUD      Y4, Y2, Y2
+	VMOVQ        X2, AX
+	MOVL         AX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func highestOfAVX2(group uint32, groups []uint32, values []uint32) uint32
+// Requires: AVX, AVX2
+TEXT ·highestOfAVX2(SB), NOSPLIT, $0-60
+	MOVQ         groups_base+8(FP), AX
+	MOVL         group+0(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         values_base+32(FP), CX
+	VPXOR        Y1, Y1, Y1
+	MOVQ         groups_len+16(FP), DX
+	XORL         BX, BX
+	LEAQ         -16(DX), DX
+	CMPQ         BX, DX
+	JGT          done232
+
+loop231:
+	VPCMPEQD (AX)(BX*4), Y0, Y2
+	VPAND    (CX)(BX*4), Y2, Y2
+	VPMAXUD  Y2, Y1, Y1
+	VPCMPEQD 32(AX)(BX*4), Y0, Y2
+	VPAND    32(CX)(BX*4), Y2, Y2
+	VPMAXUD  Y2, Y1, Y1
+	ADDQ     $0x10, BX
+	CMPQ     BX, DX
+	JLE      loop231
+
+done232:
+	VEXTRACTI128 $0x01, Y1, X3
+	VPMAXUD      Y3, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y3
+	VPMAXUD      Y3, Y1, Y1
+	VPSRLDQ      $0x04, Y1, Y3
+	VPMAXUD      Y3, Y1, Y1
+	VMOVQ        X1, AX
+	MOVL         AX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func sumFloatsOfAVX2(group uint32, groups []uint32, values []float64) float64
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumFloatsOfAVX2(SB), NOSPLIT, $0-64
+	MOVQ         groups_base+8(FP), AX
+	MOVQ         values_base+32(FP), CX
+	MOVL         group+0(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	MOVQ         groups_len+16(FP), DX
+	XORL         BX, BX
+	LEAQ         -16(DX), DX
+	CMPQ         BX, DX
+	JGT          done234
+
+loop233:
+	VPMOVZXDQ  (AX)(BX*4), Y5
+	VPCMPEQQ   Y0, Y5, Y5
+	PREFETCHT0 2048(CX)(BX*8)
+	VPAND      (CX)(BX*8), Y5, Y5
+	VADDPD     Y5, Y1, Y1
+	VPMOVZXDQ  16(AX)(BX*4), Y5
+	VPCMPEQQ   Y0, Y5, Y5
+	VPAND      32(CX)(BX*8), Y5, Y5
+	VADDPD     Y5, Y2, Y2
+	VPMOVZXDQ  32(AX)(BX*4), Y5
+	VPCMPEQQ   Y0, Y5, Y5
+	PREFETCHT0 2112(CX)(BX*8)
+	VPAND      64(CX)(BX*8), Y5, Y5
+	VADDPD     Y5, Y3, Y3
+	VPMOVZXDQ  48(AX)(BX*4), Y5
+	VPCMPEQQ   Y0, Y5, Y5
+	VPAND      96(CX)(BX*8), Y5, Y5
+	VADDPD     Y5, Y4, Y4
+	ADDQ       $0x10, BX
+	CMPQ       BX, DX
+	JLE        loop233
+
+done234:
+	VADDPD       Y2, Y1, Y1
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y4, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X6
+	VADDPD       Y6, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y6
+	VADDPD       Y6, Y1, Y1
+	VMOVQ        X1, AX
+	MOVQ         AX, ret+56(FP)
+	VZEROUPPER
+	RET
+
 // func andAVX512(dst []uint64, src []uint64)
 // Requires: AVX, AVX512F
 TEXT ·andAVX512(SB), NOSPLIT, $0-48
@@ -5506,9 +5968,9 @@ TEXT ·andAVX512(SB), NOSPLIT, $0-48
 	XORL BX, BX
 	LEAQ -16(DX), DX
 	CMPQ BX, DX
-	JGT  done217
+	JGT  done236
 
-loop216:
+loop235:
 	VMOVDQU64 (CX)(BX*8), Z0
 	VPANDQ    (AX)(BX*8), Z0, Z0
 	VMOVDQU64 Z0, (AX)(BX*8)
@@ -5517,9 +5979,9 @@ loop216:
 	VMOVDQU64 Z0, 64(AX)(BX*8)
 	ADDQ      $0x10, BX
 	CMPQ      BX, DX
-	JLE       loop216
+	JLE       loop235
 
-done217:
+done236:
 	VZEROUPPER
 	RET
 
@@ -5532,9 +5994,9 @@ TEXT ·orAVX512(SB), NOSPLIT, $0-48
 	XORL BX, BX
 	LEAQ -16(DX), DX
 	CMPQ BX, DX
-	JGT  done219
+	JGT  done238
 
-loop218:
+loop237:
 	VMOVDQU64 (CX)(BX*8), Z0
 	VPORQ     (AX)(BX*8), Z0, Z0
 	VMOVDQU64 Z0, (AX)(BX*8)
@@ -5543,9 +6005,9 @@ loop218:
 	VMOVDQU64 Z0, 64(AX)(BX*8)
 	ADDQ      $0x10, BX
 	CMPQ      BX, DX
-	JLE       loop218
+	JLE       loop237
 
-done219:
+done238:
 	VZEROUPPER
 	RET
 
@@ -5558,9 +6020,9 @@ TEXT ·andNotAVX512(SB), NOSPLIT, $0-48
 	XORL BX, BX
 	LEAQ -16(DX), DX
 	CMPQ BX, DX
-	JGT  done221
+	JGT  done240
 
-loop220:
+loop239:
 	VMOVDQU64 (CX)(BX*8), Z0
 	VPANDNQ   (AX)(BX*8), Z0, Z0
 	VMOVDQU64 Z0, (AX)(BX*8)
@@ -5569,9 +6031,9 @@ loop220:
 	VMOVDQU64 Z0, 64(AX)(BX*8)
 	ADDQ      $0x10, BX
 	CMPQ      BX, DX
-	JLE       loop220
+	JLE       loop239
 
-done221:
+done240:
 	VZEROUPPER
 	RET
 
@@ -5585,9 +6047,9 @@ TEXT ·nonZeroAVX512(SB), NOSPLIT, $0-32
 	XORL   BX, BX
 	LEAQ   -16(DX), DX
 	CMPQ   BX, DX
-	JGT    done223
+	JGT    done242
 
-loop222:
+loop241:
 	XORL     SI, SI
 	VPCMPEQQ (AX)(BX*8), Z0, K1
 	KMOVB    K1, DI
@@ -5602,9 +6064,9 @@ loop222:
 	ORQ      SI, CX
 	ADDQ     $0x10, BX
 	CMPQ     BX, DX
-	JLE      loop222
+	JLE      loop241
 
-done223:
+done242:
 	MOVQ CX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -5621,9 +6083,9 @@ TEXT ·indexesManyAVX512(SB), NOSPLIT, $0-60
 	MOVQ         mask_base+24(FP), DX
 	MOVQ         live+48(FP), BX
 	TESTQ        BX, BX
-	JZ           done225
+	JZ           done244
 
-word224:
+word243:
 	TZCNTQ       BX, SI
 	IMUL3Q       $0x00000040, SI, DI
 	ADDQ         CX, DI
@@ -5661,9 +6123,9 @@ word224:
 	POPCNTL      SI, SI
 	LEAQ         (AX)(SI*4), AX
 	BLSRQ        BX, BX
-	JNZ          word224
+	JNZ          word243
 
-done225:
+done244:
 	VZEROUPPER
 	RET
 
@@ -5680,9 +6142,9 @@ TEXT ·indexesSomeAVX512(SB), NOSPLIT, $0-60
 	MOVQ      mask_base+24(FP), DX
 	MOVQ      live+48(FP), BX
 	TESTQ     BX, BX
-	JZ        done227
+	JZ        done246
 
-word226:
+word245:
 	TZCNTQ       BX, SI
 	VMOVDQU64    Z0, Z1
 	IMUL3Q       $0x00000040, SI, DI
@@ -5694,19 +6156,19 @@ word226:
 	POPCNTQ      (DX)(SI*8), SI
 	LEAQ         (AX)(SI*4), SI
 
-batch228:
+batch247:
 	VPMOVZXBD X1, Z3
 	VPADDD    Z2, Z3, Z3
 	VMOVDQU64 Z3, (AX)
 	VALIGND   $0x04, Z1, Z1, Z1
 	ADDQ      $0x40, AX
 	CMPQ      AX, SI
-	JCS       batch228
+	JCS       batch247
 	MOVQ      SI, AX
 	BLSRQ     BX, BX
-	JNZ       word226
+	JNZ       word245
 
-done227:
+done246:
 	VZEROUPPER
 	RET
 
@@ -5741,9 +6203,9 @@ TEXT ·keepRange1AVX512(SB), NOSPLIT, $0-72
 	MOVQ         mask_base+0(FP), DX
 	MOVQ         live+24(FP), BX
 	TESTQ        BX, BX
-	JZ           done230
+	JZ           done249
 
-word229:
+word248:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x00000040, SI, DI
 	ADDQ       AX, DI
@@ -5753,9 +6215,9 @@ word229:
 	KMOVQ      K1, DI
 	ANDQ       DI, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word229
+	JNZ        word248
 
-done230:
+done249:
 	VZEROUPPER
 	RET
 
@@ -5780,9 +6242,9 @@ TEXT ·keepRange2AVX512(SB), NOSPLIT, $0-72
 	MOVQ         mask_base+0(FP), DX
 	MOVQ         live+24(FP), BX
 	TESTQ        BX, BX
-	JZ           done232
+	JZ           done251
 
-word231:
+word250:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x00000080, SI, DI
 	ADDQ       AX, DI
@@ -5796,9 +6258,9 @@ word231:
 	KMOVQ      K1, DI
 	ANDQ       DI, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word231
+	JNZ        word250
 
-done232:
+done251:
 	VZEROUPPER
 	RET
 
@@ -5827,9 +6289,9 @@ TEXT ·keepRange3AVX512(SB), NOSPLIT, $0-72
 	MOVQ         mask_base+0(FP), DX
 	MOVQ         live+24(FP), BX
 	TESTQ        BX, BX
-	JZ           done234
+	JZ           done253
 
-word233:
+word252:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x000000c0, SI, DI
 	ADDQ       AX, DI
@@ -5854,9 +6316,9 @@ word233:
 	KMOVQ      K2, DI
 	ANDQ       DI, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word233
+	JNZ        word252
 
-done234:
+done253:
 	VZEROUPPER
 	RET
 
@@ -5901,9 +6363,9 @@ TEXT ·keepRange4AVX512(SB), NOSPLIT, $0-72
 	MOVQ         mask_base+0(FP), DX
 	MOVQ         live+24(FP), BX
 	TESTQ        BX, BX
-	JZ           done236
+	JZ           done255
 
-word235:
+word254:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x00000100, SI, DI
 	ADDQ       AX, DI
@@ -5925,9 +6387,9 @@ word235:
 	KMOVQ      K1, DI
 	ANDQ       DI, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word235
+	JNZ        word254
 
-done236:
+done255:
 	VZEROUPPER
 	RET
 
@@ -5952,9 +6414,9 @@ TEXT ·keepRange8AVX512(SB), NOSPLIT, $0-72
 	MOVQ         mask_base+0(FP), DX
 	MOVQ         live+24(FP), BX
 	TESTQ        BX, BX
-	JZ           done238
+	JZ           done257
 
-word237:
+word256:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x00000200, SI, DI
 	ADDQ       AX, DI
@@ -5992,9 +6454,9 @@ word237:
 	KMOVQ      K1, DI
 	ANDQ       DI, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word237
+	JNZ        word256
 
-done238:
+done257:
 	VZEROUPPER
 	RET
 
@@ -6017,9 +6479,9 @@ TEXT ·keepFloatsAVX512(SB), NOSPLIT, $0-72
 	MOVQ         mask_base+0(FP), DX
 	MOVQ         live+24(FP), BX
 	TESTQ        BX, BX
-	JZ           done240
+	JZ           done259
 
-word239:
+word258:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x00000200, SI, DI
 	ADDQ       AX, DI
@@ -6065,9 +6527,9 @@ word239:
 	KMOVQ      K1, DI
 	ANDQ       DI, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word239
+	JNZ        word258
 
-done240:
+done259:
 	VZEROUPPER
 	RET
 
@@ -6087,9 +6549,9 @@ TEXT ·keepSet1AVX512(SB), NOSPLIT, $0-104
 	MOVQ            mask_base+0(FP), DX
 	MOVQ            live+24(FP), BX
 	TESTQ           BX, BX
-	JZ              done242
+	JZ              done261
 
-word241:
+word260:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x00000040, SI, DI
 	ADDQ       AX, DI
@@ -6102,9 +6564,9 @@ word241:
 	KMOVQ      K1, DI
 	ANDQ       DI, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word241
+	JNZ        word260
 
-done242:
+done261:
 	VZEROUPPER
 	RET
 
@@ -6123,7 +6585,7 @@ GLOBL table16<>(SB), RODATA|NOPTR, $64
 TEXT ·keepSet2AVX512(SB), NOSPLIT, $0-104
 	MOVQ         bitmap_len+88(FP), AX
 	CMPQ         AX, $0x00000800
-	JHI          large243
+	JHI          large262
 	MOVQ         bitmap_base+80(FP), AX
 	MOVQ         bitmap_len+88(FP), CX
 	ADDQ         AX, CX
@@ -6142,9 +6604,9 @@ TEXT ·keepSet2AVX512(SB), NOSPLIT, $0-104
 	MOVQ         mask_base+0(FP), SI
 	MOVQ         live+24(FP), DI
 	TESTQ        DI, DI
-	JZ           done245
+	JZ           done264
 
-word244:
+word263:
 	TZCNTQ     DI, R8
 	IMUL3Q     $0x00000080, R8, R9
 	ADDQ       DX, R9
@@ -6165,25 +6627,25 @@ word244:
 	VPERMI2B   Z4, Z3, Z6
 	MOVQ       AX, R9
 
-page246:
+page265:
 	VPTESTNMB Z6, Z6, K1
 	VMOVDQU64 (R9), Z3
 	VPERMI2B  64(R9), Z3, K1, Z8
 	VPSUBB    Z1, Z6, Z6
 	ADDQ      $0x00000080, R9
 	CMPQ      R9, CX
-	JCS       page246
+	JCS       page265
 	VPTESTMB  Z5, Z8, K1
 	KMOVQ     K1, R9
 	ANDQ      R9, (SI)(R8*8)
 	BLSRQ     DI, DI
-	JNZ       word244
+	JNZ       word263
 
-done245:
+done264:
 	VZEROUPPER
 	RET
 
-large243:
+large262:
 	MOVQ    flags_base+56(FP), AX
 	MOVQ    data_base+32(FP), CX
 	XORL    DX, DX
@@ -6195,9 +6657,9 @@ large243:
 	MOVQ    mask_base+0(FP), BX
 	MOVQ    live+24(FP), SI
 	TESTQ   SI, SI
-	JZ      done248
+	JZ      done267
 
-word247:
+word266:
 	TZCNTQ     SI, DI
 	IMUL3Q     $0x00000080, DI, R8
 	ADDQ       CX, R8
@@ -6407,9 +6869,9 @@ word247:
 	ORQ        R10, R9
 	ANDQ       R9, (BX)(DI*8)
 	BLSRQ      SI, SI
-	JNZ        word247
+	JNZ        word266
 
-done248:
+done267:
 	VZEROUPPER
 	RET
 
@@ -6436,9 +6898,9 @@ TEXT ·widen1AVX512(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -64(DX), DX
 	CMPQ         BX, DX
-	JGT          done250
+	JGT          done269
 
-loop249:
+loop268:
 	PREFETCHT0  2048(CX)
 	VPMOVZXBD   (CX), Z1
 	VPADDD      Z0, Z1, Z2
@@ -6463,9 +6925,9 @@ loop249:
 	ADDQ        $0x00000040, CX
 	ADDQ        $0x40, BX
 	CMPQ        BX, DX
-	JLE         loop249
+	JLE         loop268
 
-done250:
+done269:
 	VZEROUPPER
 	RET
 
@@ -6487,9 +6949,9 @@ TEXT ·widenKept1AVX512(SB), NOSPLIT, $0-96
 	MOVQ         mask_base+48(FP), BX
 	MOVQ         live+72(FP), SI
 	TESTQ        SI, SI
-	JZ           done252
+	JZ           done271
 
-word251:
+word270:
 	TZCNTQ      SI, DI
 	IMUL3Q      $0x00000040, DI, R8
 	ADDQ        CX, R8
@@ -6535,9 +6997,9 @@ word251:
 	POPCNTL     DI, DI
 	LEAQ        (AX)(DI*4), AX
 	BLSRQ       SI, SI
-	JNZ         word251
+	JNZ         word270
 
-done252:
+done271:
 	MOVQ dst_base+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x02, AX
@@ -6558,9 +7020,9 @@ TEXT ·widen2AVX512(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -64(DX), DX
 	CMPQ         BX, DX
-	JGT          done254
+	JGT          done273
 
-loop253:
+loop272:
 	PREFETCHT0  2048(CX)
 	PREFETCHT0  2112(CX)
 	VPMOVZXWD   (CX), Z1
@@ -6586,9 +7048,9 @@ loop253:
 	ADDQ        $0x00000080, CX
 	ADDQ        $0x40, BX
 	CMPQ        BX, DX
-	JLE         loop253
+	JLE         loop272
 
-done254:
+done273:
 	VZEROUPPER
 	RET
 
@@ -6610,9 +7072,9 @@ TEXT ·widenKept2AVX512(SB), NOSPLIT, $0-96
 	MOVQ         mask_base+48(FP), BX
 	MOVQ         live+72(FP), SI
 	TESTQ        SI, SI
-	JZ           done256
+	JZ           done275
 
-word255:
+word274:
 	TZCNTQ      SI, DI
 	IMUL3Q      $0x00000080, DI, R8
 	ADDQ        CX, R8
@@ -6659,9 +7121,9 @@ word255:
 	POPCNTL     DI, DI
 	LEAQ        (AX)(DI*4), AX
 	BLSRQ       SI, SI
-	JNZ         word255
+	JNZ         word274
 
-done256:
+done275:
 	MOVQ dst_base+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x02, AX
@@ -6686,9 +7148,9 @@ TEXT ·widen3AVX512(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -64(DX), DX
 	CMPQ         BX, DX
-	JGT          done258
+	JGT          done277
 
-loop257:
+loop276:
 	PREFETCHT0  2048(CX)
 	PREFETCHT0  2112(CX)
 	PREFETCHT0  2176(CX)
@@ -6715,9 +7177,9 @@ loop257:
 	ADDQ        $0x000000c0, CX
 	ADDQ        $0x40, BX
 	CMPQ        BX, DX
-	JLE         loop257
+	JLE         loop276
 
-done258:
+done277:
 	VZEROUPPER
 	RET
 
@@ -6743,9 +7205,9 @@ TEXT ·widenKept3AVX512(SB), NOSPLIT, $0-96
 	MOVQ         mask_base+48(FP), BX
 	MOVQ         live+72(FP), SI
 	TESTQ        SI, SI
-	JZ           done260
+	JZ           done279
 
-word259:
+word278:
 	TZCNTQ      SI, DI
 	IMUL3Q      $0x000000c0, DI, R8
 	ADDQ        CX, R8
@@ -6793,9 +7255,9 @@ word259:
 	POPCNTL     DI, DI
 	LEAQ        (AX)(DI*4), AX
 	BLSRQ       SI, SI
-	JNZ         word259
+	JNZ         word278
 
-done260:
+done279:
 	MOVQ dst_base+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x02, AX
@@ -6816,9 +7278,9 @@ TEXT ·widen4AVX512(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -64(DX), DX
 	CMPQ         BX, DX
-	JGT          done262
+	JGT          done281
 
-loop261:
+loop280:
 	PREFETCHT0  2048(CX)
 	PREFETCHT0  2112(CX)
 	PREFETCHT0  2176(CX)
@@ -6846,9 +7308,9 @@ loop261:
 	ADDQ        $0x00000100, CX
 	ADDQ        $0x40, BX
 	CMPQ        BX, DX
-	JLE         loop261
+	JLE         loop280
 
-done262:
+done281:
 	VZEROUPPER
 	RET
 
@@ -6870,9 +7332,9 @@ TEXT ·widenKept4AVX512(SB), NOSPLIT, $0-96
 	MOVQ         mask_base+48(FP), BX
 	MOVQ         live+72(FP), SI
 	TESTQ        SI, SI
-	JZ           done264
+	JZ           done283
 
-word263:
+word282:
 	TZCNTQ      SI, DI
 	IMUL3Q      $0x00000100, DI, R8
 	ADDQ        CX, R8
@@ -6921,9 +7383,9 @@ word263:
 	POPCNTL     DI, DI
 	LEAQ        (AX)(DI*4), AX
 	BLSRQ       SI, SI
-	JNZ         word263
+	JNZ         word282
 
-done264:
+done283:
 	MOVQ dst_base+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x02, AX
@@ -6941,17 +7403,17 @@ TEXT ·pack1AVX512(SB), NOSPLIT, $0-48
 	XORL      BX, BX
 	LEAQ      -16(DX), DX
 	CMPQ      BX, DX
-	JGT       done266
+	JGT       done285
 
-loop265:
+loop284:
 	VPERMB  (CX)(BX*4), Z0, Z1
 	VMOVDQU X1, (AX)
 	ADDQ    $0x10, AX
 	ADDQ    $0x10, BX
 	CMPQ    BX, DX
-	JLE     loop265
+	JLE     loop284
 
-done266:
+done285:
 	VZEROUPPER
 	RET
 
@@ -6975,17 +7437,17 @@ TEXT ·pack2AVX512(SB), NOSPLIT, $0-48
 	XORL      BX, BX
 	LEAQ      -16(DX), DX
 	CMPQ      BX, DX
-	JGT       done268
+	JGT       done287
 
-loop267:
+loop286:
 	VPERMB  (CX)(BX*4), Z0, Z1
 	VMOVDQU Y1, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x10, BX
 	CMPQ    BX, DX
-	JLE     loop267
+	JLE     loop286
 
-done268:
+done287:
 	VZEROUPPER
 	RET
 
@@ -7009,18 +7471,18 @@ TEXT ·pack3AVX512(SB), NOSPLIT, $0-48
 	XORL      BX, BX
 	LEAQ      -16(DX), DX
 	CMPQ      BX, DX
-	JGT       done270
+	JGT       done289
 
-loop269:
+loop288:
 	VPERMB        (CX)(BX*4), Z0, Z1
 	VMOVDQU       Y1, (AX)
 	VEXTRACTI32X4 $0x02, Z1, 32(AX)
 	ADDQ          $0x30, AX
 	ADDQ          $0x10, BX
 	CMPQ          BX, DX
-	JLE           loop269
+	JLE           loop288
 
-done270:
+done289:
 	VZEROUPPER
 	RET
 
@@ -7047,17 +7509,17 @@ TEXT ·zerosAVX512(SB), NOSPLIT, $0-48
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done272
+	JGT          done291
 
-loop271:
+loop290:
 	VPCMPEQD   (CX)(BX*4), Z0, K1
 	VMOVDQU8.Z X1, K1, X2
 	VMOVDQU    X2, (AX)(BX*1)
 	ADDQ       $0x10, BX
 	CMPQ       BX, DX
-	JLE        loop271
+	JLE        loop290
 
-done272:
+done291:
 	VZEROUPPER
 	RET
 
@@ -7073,17 +7535,17 @@ TEXT ·mulAddAVX512(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done274
+	JGT          done293
 
-loop273:
+loop292:
 	VPMULLD   (AX)(BX*4), Z0, Z1
 	VPADDD    (CX)(BX*4), Z1, Z1
 	VMOVDQU64 Z1, (AX)(BX*4)
 	ADDQ      $0x10, BX
 	CMPQ      BX, DX
-	JLE       loop273
+	JLE       loop292
 
-done274:
+done293:
 	VZEROUPPER
 	RET
 
@@ -7108,9 +7570,9 @@ TEXT ·quotientsAVX512(SB), NOSPLIT, $0-36
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done276
+	JGT          done295
 
-loop275:
+loop294:
 	VMOVDQU64   (AX)(DX*4), Z4
 	VPADDD      Z0, Z4, Z5
 	VPSRLQ      $0x20, Z5, Z6
@@ -7126,9 +7588,9 @@ loop275:
 	VMOVDQU64   Z4, (AX)(DX*4)
 	ADDQ        $0x10, DX
 	CMPQ        DX, CX
-	JLE         loop275
+	JLE         loop294
 
-done276:
+done295:
 	VZEROUPPER
 	RET
 
@@ -7145,18 +7607,18 @@ TEXT ·offsetsAVX512(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done278
+	JGT          done297
 
-loop277:
+loop296:
 	VMOVDQU64 (CX)(BX*8), Z2
 	VPERMT2D  64(CX)(BX*8), Z1, Z2
 	VPSUBD    Z0, Z2, Z2
 	VMOVDQU64 Z2, (AX)(BX*4)
 	ADDQ      $0x10, BX
 	CMPQ      BX, DX
-	JLE       loop277
+	JLE       loop296
 
-done278:
+done297:
 	VZEROUPPER
 	RET
 
@@ -7176,17 +7638,17 @@ TEXT ·offsets32AVX512(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done280
+	JGT          done299
 
-loop279:
+loop298:
 	VMOVDQU64 (CX)(BX*4), Z1
 	VPSUBD    Z0, Z1, Z1
 	VMOVDQU64 Z1, (AX)(BX*4)
 	ADDQ      $0x10, BX
 	CMPQ      BX, DX
-	JLE       loop279
+	JLE       loop298
 
-done280:
+done299:
 	VZEROUPPER
 	RET
 
@@ -7202,9 +7664,9 @@ TEXT ·toIntsAVX512(SB), NOSPLIT, $0-56
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done282
+	JGT          done301
 
-loop281:
+loop300:
 	VPMOVZXDQ (CX)(BX*4), Z1
 	VPADDQ    Z0, Z1, Z1
 	VMOVDQU64 Z1, (AX)(BX*8)
@@ -7213,9 +7675,9 @@ loop281:
 	VMOVDQU64 Z1, 64(AX)(BX*8)
 	ADDQ      $0x10, BX
 	CMPQ      BX, DX
-	JLE       loop281
+	JLE       loop300
 
-done282:
+done301:
 	VZEROUPPER
 	RET
 
@@ -7242,9 +7704,9 @@ TEXT ·toFloatsAVX512(SB), NOSPLIT, $0-64
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done284
+	JGT          done303
 
-loop283:
+loop302:
 	VPMOVZXDQ    (CX)(BX*4), Z4
 	VPORQ        Z2, Z4, Z4
 	VSUBPD       Z3, Z4, Z4
@@ -7261,9 +7723,9 @@ loop283:
 	VMOVDQU64    Z5, 64(AX)(BX*8)
 	ADDQ         $0x10, BX
 	CMPQ         BX, DX
-	JLE          loop283
+	JLE          loop302
 
-done284:
+done303:
 	VZEROUPPER
 	RET
 
@@ -7292,9 +7754,9 @@ TEXT ·scaleFloatsAVX512(SB), NOSPLIT, $0-57
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done287
+	JGT          done306
 
-loop286:
+loop305:
 	VMOVDQU64    (CX)(BX*8), Z5
 	VMULPD       Z0, Z5, Z6
 	VADDPD       Z2, Z6, Z6
@@ -7311,7 +7773,7 @@ loop286:
 	VPORQ        Z5, Z7, Z5
 	VPTESTMD     Z5, Z5, K1
 	KORTESTW     K1, K1
-	JNZ          verdict285
+	JNZ          verdict304
 	VMOVDQU64    64(CX)(BX*8), Z5
 	VMULPD       Z0, Z5, Z6
 	VADDPD       Z2, Z6, Z6
@@ -7328,15 +7790,15 @@ loop286:
 	VPORQ        Z5, Z7, Z5
 	VPTESTMD     Z5, Z5, K1
 	KORTESTW     K1, K1
-	JNZ          verdict285
+	JNZ          verdict304
 	ADDQ         $0x10, BX
 	CMPQ         BX, DX
-	JLE          loop286
+	JLE          loop305
 
-done287:
+done306:
 	XORL AX, AX
 
-verdict285:
+verdict304:
 	SETEQ AL
 	MOVB  AL, ret+56(FP)
 	VZEROUPPER
@@ -7353,9 +7815,9 @@ TEXT ·addFloatsAVX512(SB), NOSPLIT, $0-73
 	XORL   SI, SI
 	LEAQ   -16(BX), BX
 	CMPQ   SI, BX
-	JGT    done289
+	JGT    done308
 
-loop288:
+loop307:
 	PREFETCHT0 2048(CX)(SI*8)
 	VMOVDQU64  (CX)(SI*8), Z1
 	PREFETCHT0 2048(DX)(SI*8)
@@ -7372,9 +7834,9 @@ loop288:
 	VPORQ      Z1, Z0, Z0
 	ADDQ       $0x10, SI
 	CMPQ       SI, BX
-	JLE        loop288
+	JLE        loop307
 
-done289:
+done308:
 	VPTESTMD Z0, Z0, K1
 	KORTESTW K1, K1
 	SETEQ    AL
@@ -7393,9 +7855,9 @@ TEXT ·subtractFloatsAVX512(SB), NOSPLIT, $0-73
 	XORL   SI, SI
 	LEAQ   -16(BX), BX
 	CMPQ   SI, BX
-	JGT    done291
+	JGT    done310
 
-loop290:
+loop309:
 	PREFETCHT0 2048(CX)(SI*8)
 	VMOVDQU64  (CX)(SI*8), Z1
 	PREFETCHT0 2048(DX)(SI*8)
@@ -7412,9 +7874,9 @@ loop290:
 	VPORQ      Z1, Z0, Z0
 	ADDQ       $0x10, SI
 	CMPQ       SI, BX
-	JLE        loop290
+	JLE        loop309
 
-done291:
+done310:
 	VPTESTMD Z0, Z0, K1
 	KORTESTW K1, K1
 	SETEQ    AL
@@ -7433,9 +7895,9 @@ TEXT ·multiplyFloatsAVX512(SB), NOSPLIT, $0-73
 	XORL   SI, SI
 	LEAQ   -16(BX), BX
 	CMPQ   SI, BX
-	JGT    done293
+	JGT    done312
 
-loop292:
+loop311:
 	PREFETCHT0 2048(CX)(SI*8)
 	VMOVDQU64  (CX)(SI*8), Z1
 	PREFETCHT0 2048(DX)(SI*8)
@@ -7452,9 +7914,9 @@ loop292:
 	VPORQ      Z1, Z0, Z0
 	ADDQ       $0x10, SI
 	CMPQ       SI, BX
-	JLE        loop292
+	JLE        loop311
 
-done293:
+done312:
 	VPTESTMD Z0, Z0, K1
 	KORTESTW K1, K1
 	SETEQ    AL
@@ -7473,9 +7935,9 @@ TEXT ·divideFloatsAVX512(SB), NOSPLIT, $0-73
 	XORL   SI, SI
 	LEAQ   -16(BX), BX
 	CMPQ   SI, BX
-	JGT    done295
+	JGT    done314
 
-loop294:
+loop313:
 	PREFETCHT0 2048(CX)(SI*8)
 	VMOVDQU64  (CX)(SI*8), Z1
 	PREFETCHT0 2048(DX)(SI*8)
@@ -7492,9 +7954,9 @@ loop294:
 	VPORQ      Z1, Z0, Z0
 	ADDQ       $0x10, SI
 	CMPQ       SI, BX
-	JLE        loop294
+	JLE        loop313
 
-done295:
+done314:
 	VPTESTMD Z0, Z0, K1
 	KORTESTW K1, K1
 	SETEQ    AL
@@ -7511,9 +7973,9 @@ TEXT ·floorAVX512(SB), NOSPLIT, $0-48
 	XORL BX, BX
 	LEAQ -16(DX), DX
 	CMPQ BX, DX
-	JGT  done297
+	JGT  done316
 
-loop296:
+loop315:
 	PREFETCHT0  2048(CX)(BX*8)
 	VRNDSCALEPD $0x09, (CX)(BX*8), Z0
 	VMOVDQU64   Z0, (AX)(BX*8)
@@ -7522,9 +7984,9 @@ loop296:
 	VMOVDQU64   Z0, 64(AX)(BX*8)
 	ADDQ        $0x10, BX
 	CMPQ        BX, DX
-	JLE         loop296
+	JLE         loop315
 
-done297:
+done316:
 	VZEROUPPER
 	RET
 
@@ -7541,9 +8003,9 @@ TEXT ·sumAVX512(SB), NOSPLIT, $0-32
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done299
+	JGT          done318
 
-loop298:
+loop317:
 	VMOVDQU64 (AX)(DX*4), Z3
 	VPANDQ    Z2, Z3, Z4
 	VPADDQ    Z4, Z0, Z0
@@ -7551,9 +8013,9 @@ loop298:
 	VPADDQ    Z3, Z1, Z1
 	ADDQ      $0x10, DX
 	CMPQ      DX, CX
-	JLE       loop298
+	JLE       loop317
 
-done299:
+done318:
 	VPADDQ        Z1, Z0, Z0
 	VEXTRACTI64X4 $0x01, Z0, Y5
 	VPADDQ        Z5, Z0, Z0
@@ -7576,18 +8038,18 @@ TEXT ·sumFloatsAVX512(SB), NOSPLIT, $0-32
 	XORL   DX, DX
 	LEAQ   -16(CX), CX
 	CMPQ   DX, CX
-	JGT    done301
+	JGT    done320
 
-loop300:
+loop319:
 	PREFETCHT0 2048(AX)(DX*8)
 	VADDPD     (AX)(DX*8), Z0, Z0
 	PREFETCHT0 2112(AX)(DX*8)
 	VADDPD     64(AX)(DX*8), Z1, Z1
 	ADDQ       $0x10, DX
 	CMPQ       DX, CX
-	JLE        loop300
+	JLE        loop319
 
-done301:
+done320:
 	VADDPD        Z1, Z0, Z0
 	VEXTRACTI64X4 $0x01, Z0, Y2
 	VADDPD        Z2, Z0, Z0
@@ -7613,18 +8075,18 @@ TEXT ·extremesAVX512(SB), NOSPLIT, $0-32
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done303
+	JGT          done322
 
-loop302:
+loop321:
 	VMOVDQU64 (AX)(DX*4), Z3
 	VPADDD    Z0, Z3, Z4
 	VPMINUD   Z4, Z1, Z1
 	VPMAXUD   Z3, Z2, Z2
 	ADDQ      $0x10, DX
 	CMPQ      DX, CX
-	JLE       loop302
+	JLE       loop321
 
-done303:
+done322:
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPMINUD       Z5, Z1, Z1
 	VEXTRACTI128  $0x01, Y1, X5
@@ -7662,17 +8124,17 @@ TEXT ·int32ExtremesAVX512(SB), NOSPLIT, $0-32
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done305
+	JGT          done324
 
-loop304:
+loop323:
 	VMOVDQU64 (AX)(DX*4), Z2
 	VPMINSD   Z2, Z0, Z0
 	VPMAXSD   Z2, Z1, Z1
 	ADDQ      $0x10, DX
 	CMPQ      DX, CX
-	JLE       loop304
+	JLE       loop323
 
-done305:
+done324:
 	VEXTRACTI64X4 $0x01, Z0, Y3
 	VPMINSD       Z3, Z0, Z0
 	VEXTRACTI128  $0x01, Y0, X3
@@ -7716,9 +8178,9 @@ TEXT ·intExtremesAVX512(SB), NOSPLIT, $0-40
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done307
+	JGT          done326
 
-loop306:
+loop325:
 	VMOVDQU64 (AX)(DX*8), Z4
 	VPMINSQ   Z4, Z0, Z0
 	VPMAXSQ   Z4, Z1, Z1
@@ -7727,9 +8189,9 @@ loop306:
 	VPMAXSQ   Z4, Z3, Z3
 	ADDQ      $0x10, DX
 	CMPQ      DX, CX
-	JLE       loop306
+	JLE       loop325
 
-done307:
+done326:
 	VPMINSQ       Z2, Z0, Z0
 	VEXTRACTI64X4 $0x01, Z0, Y5
 	VPMINSQ       Z5, Z0, Z0
@@ -7748,5 +8210,220 @@ done307:
 	VPMAXSQ       Z6, Z1, Z1
 	VMOVQ         X1, AX
 	MOVQ          AX, hi+32(FP)
+	VZEROUPPER
+	RET
+
+// func countOfAVX512(group uint32, groups []uint32) uint32
+// Requires: AVX, AVX2, AVX512BW, AVX512F
+TEXT ·countOfAVX512(SB), NOSPLIT, $0-36
+	MOVQ         groups_base+8(FP), AX
+	MOVL         group+0(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Z0
+	VPXORQ       Z1, Z1, Z1
+	MOVQ         $0x0000000000000001, CX
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Z2
+	MOVQ         groups_len+16(FP), CX
+	XORL         DX, DX
+	LEAQ         -16(CX), CX
+	CMPQ         DX, CX
+	JGT          done328
+
+loop327:
+	VPCMPEQD (AX)(DX*4), Z0, K1
+	VPADDD   Z2, Z1, K1, Z1
+	ADDQ     $0x10, DX
+	CMPQ     DX, CX
+	JLE      loop327
+
+done328:
+	VEXTRACTI64X4 $0x01, Z1, Y3
+	VPADDD        Z3, Z1, Z1
+	VEXTRACTI128  $0x01, Y1, X3
+	VPADDD        Z3, Z1, Z1
+	VPSRLDQ       $0x08, Z1, Z3
+	VPADDD        Z3, Z1, Z1
+	VPSRLDQ       $0x04, Z1, Z3
+	VPADDD        Z3, Z1, Z1
+	VMOVQ         X1, AX
+	MOVL          AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func tallyOfAVX512(group uint32, groups []uint32, values []uint32) uint64
+// Requires: AVX, AVX2, AVX512BW, AVX512F
+TEXT ·tallyOfAVX512(SB), NOSPLIT, $0-64
+	MOVQ         groups_base+8(FP), AX
+	MOVL         group+0(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Z0
+	MOVQ         values_base+32(FP), CX
+	VPXORQ       Z1, Z1, Z1
+	VPXORQ       Z2, Z2, Z2
+	VPXORQ       Z3, Z3, Z3
+	MOVQ         $0x0000000000000001, DX
+	VMOVQ        DX, X4
+	VPBROADCASTD X4, Z4
+	MOVQ         groups_len+16(FP), DX
+	XORL         BX, BX
+	LEAQ         -16(DX), DX
+	CMPQ         BX, DX
+	JGT          done330
+
+loop329:
+	VPCMPEQD    (AX)(BX*4), Z0, K1
+	VPADDD      Z4, Z3, K1, Z3
+	VMOVDQU32.Z (CX)(BX*4), K1, Z5
+	VPADDQ      Z5, Z1, Z1
+	VPSRLQ      $0x20, Z5, Z5
+	VPADDQ      Z5, Z2, Z2
+	ADDQ        $0x10, BX
+	CMPQ        BX, DX
+	JLE         loop329
+
+done330:
+	VPSLLQ        $0x20, Z2, Z0
+	VPSUBQ        Z0, Z1, Z0
+	VEXTRACTI64X4 $0x01, Z3, Y6
+	VPADDD        Z6, Z3, Z3
+	VEXTRACTI128  $0x01, Y3, X6
+	VPADDD        Z6, Z3, Z3
+	VPSRLDQ       $0x08, Z3, Z6
+	VPADDD        Z6, Z3, Z3
+	VPSRLDQ       $0x04, Z3, Z6
+	VPADDD        Z6, Z3, Z3
+	VMOVQ         X3, AX
+	SHLQ          $0x30, AX
+	VPADDQ        Z2, Z0, Z0
+	VEXTRACTI64X4 $0x01, Z0, Y7
+	VPADDQ        Z7, Z0, Z0
+	VEXTRACTI128  $0x01, Y0, X7
+	VPADDQ        Z7, Z0, Z0
+	VPSRLDQ       $0x08, Z0, Z7
+	VPADDQ        Z7, Z0, Z0
+	VMOVQ         X0, CX
+	ADDQ          CX, AX
+	MOVQ          AX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func lowestOfAVX512(group uint32, groups []uint32, values []uint32) uint32
+// Requires: AVX, AVX2, AVX512BW, AVX512F
+TEXT ·lowestOfAVX512(SB), NOSPLIT, $0-60
+	MOVQ         groups_base+8(FP), AX
+	MOVL         group+0(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Z0
+	MOVQ         values_base+32(FP), CX
+	MOVQ         $0x00000000ffffffff, DX
+	VMOVQ        DX, X1
+	VPBROADCASTD X1, Z1
+	VMOVDQU64    Z1, Z2
+	MOVQ         groups_len+16(FP), DX
+	XORL         BX, BX
+	LEAQ         -16(DX), DX
+	CMPQ         BX, DX
+	JGT          done332
+
+loop331:
+	VPCMPEQD    (AX)(BX*4), Z0, K1
+	VMOVDQU32.Z (CX)(BX*4), K1, Z3
+	VPADDD      Z1, Z3, Z3
+	VPMINUD     Z3, Z2, Z2
+	ADDQ        $0x10, BX
+	CMPQ        BX, DX
+	JLE         loop331
+
+done332:
+	VEXTRACTI64X4 $0x01, Z2, Y4
+	VPMINUD       Z4, Z2, Z2
+	VEXTRACTI128  $0x01, Y2, X4
+	VPMINUD       Z4, Z2, Z2
+	VPSRLDQ       $0x08, Z2, Z4
+	VPMINUD       Z4, Z2, Z2
+	VPSRLDQ       $0x04, Z2, Z4
+	VPMINUD       Z4, Z2, Z2
+	VMOVQ         X2, AX
+	MOVL          AX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func highestOfAVX512(group uint32, groups []uint32, values []uint32) uint32
+// Requires: AVX, AVX2, AVX512BW, AVX512F
+TEXT ·highestOfAVX512(SB), NOSPLIT, $0-60
+	MOVQ         groups_base+8(FP), AX
+	MOVL         group+0(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Z0
+	MOVQ         values_base+32(FP), CX
+	VPXORQ       Z1, Z1, Z1
+	MOVQ         groups_len+16(FP), DX
+	XORL         BX, BX
+	LEAQ         -16(DX), DX
+	CMPQ         BX, DX
+	JGT          done334
+
+loop333:
+	VPCMPEQD    (AX)(BX*4), Z0, K1
+	VMOVDQU32.Z (CX)(BX*4), K1, Z2
+	VPMAXUD     Z2, Z1, Z1
+	ADDQ        $0x10, BX
+	CMPQ        BX, DX
+	JLE         loop333
+
+done334:
+	VEXTRACTI64X4 $0x01, Z1, Y3
+	VPMAXUD       Z3, Z1, Z1
+	VEXTRACTI128  $0x01, Y1, X3
+	VPMAXUD       Z3, Z1, Z1
+	VPSRLDQ       $0x08, Z1, Z3
+	VPMAXUD       Z3, Z1, Z1
+	VPSRLDQ       $0x04, Z1, Z3
+	VPMAXUD       Z3, Z1, Z1
+	VMOVQ         X1, AX
+	MOVL          AX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func sumFloatsOfAVX512(group uint32, groups []uint32, values []float64) float64
+// Requires: AVX, AVX2, AVX512BW, AVX512F, MMX+
+TEXT ·sumFloatsOfAVX512(SB), NOSPLIT, $0-64
+	MOVQ         groups_base+8(FP), AX
+	MOVQ         values_base+32(FP), CX
+	MOVL         group+0(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Z0
+	VPXORQ       Z1, Z1, Z1
+	VPXORQ       Z2, Z2, Z2
+	MOVQ         groups_len+16(FP), DX
+	XORL         BX, BX
+	LEAQ         -16(DX), DX
+	CMPQ         BX, DX
+	JGT          done336
+
+loop335:
+	VPMOVZXDQ  (AX)(BX*4), Z3
+	VPCMPEQQ   Z3, Z0, K1
+	PREFETCHT0 2048(CX)(BX*8)
+	VADDPD     (CX)(BX*8), Z1, K1, Z1
+	VPMOVZXDQ  32(AX)(BX*4), Z3
+	VPCMPEQQ   Z3, Z0, K1
+	PREFETCHT0 2112(CX)(BX*8)
+	VADDPD     64(CX)(BX*8), Z2, K1, Z2
+	ADDQ       $0x10, BX
+	CMPQ       BX, DX
+	JLE        loop335
+
+done336:
+	VADDPD        Z2, Z1, Z1
+	VEXTRACTI64X4 $0x01, Z1, Y4
+	VADDPD        Z4, Z1, Z1
+	VEXTRACTI128  $0x01, Y1, X4
+	VADDPD        Z4, Z1, Z1
+	VPSRLDQ       $0x08, Z1, Z4
+	VADDPD        Z4, Z1, Z1
+	VMOVQ         X1, AX
+	MOVQ          AX, ret+56(FP)
 	VZEROUPPER
 	RET

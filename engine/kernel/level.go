@@ -58,6 +58,14 @@ type level struct {
 	intExtremes     func(v []int64) (lo, hi int64)
 	int32Extremes   func(v []int32) (lo, hi int32)
 
+	// Rows by the block. These aggregate one group, and have no twins: a pass of one for each of up to
+	// fewGroups groups is quicker than scattering, where rows wait for each other's stores.
+	fewGroups           int
+	countOf             func(group uint32, groups []uint32) uint32
+	tallyOf             func(group uint32, groups, values []uint32) uint64
+	lowestOf, highestOf func(group uint32, groups, values []uint32) uint32
+	sumFloatsOf         func(group uint32, groups []uint32, values []float64) float64
+
 	*scalar
 }
 
@@ -72,10 +80,12 @@ type (
 	arithmetic  func(dst, a, b []float64) (finite bool)
 )
 
-// scalar is the routines that vectors do not speed up. They take any number of rows.
+// scalar is the routines that vectors do not speed up. They take any number of rows, and at
+// width 3 may read one byte past the codes.
 type scalar struct {
 	count           func(mask []uint64) int
-	gather          [5]gatherer // at 3, reads a byte past a code
+	gather          [5]gatherer
+	keepSetByBit    [5]setFilter
 	countGroups     func(counts []int64, groups []uint32)
 	tally           func(tallies []uint64, groups, values []uint32) int
 	lowest, highest func(ends, groups, values []uint32)
@@ -111,7 +121,8 @@ var plain = level{
 		gather: [5]gatherer{
 			1: gather[[1]byte], 2: gather[[2]byte], 3: gather[[3]byte], 4: gather[[4]byte],
 		},
-		countGroups: countGroups, tally: tally, lowest: lowest, highest: highest,
+		keepSetByBit: [5]setFilter{2: keepSetByBit[[2]byte], 3: keepSetByBit[[3]byte], 4: keepSetByBit[[4]byte]},
+		countGroups:  countGroups, tally: tally, lowest: lowest, highest: highest,
 		sumFloatGroups: sumFloatGroups, mark: mark, prefetch: func([]uint64, []uint32) {},
 	},
 }

@@ -37,6 +37,10 @@ var avx2 = level{
 	sum: sumAVX2, sumFloats: sumFloatsAVX2, extremes: extremesAVX2,
 	intExtremes: intExtremesAVX2, int32Extremes: int32ExtremesAVX2,
 
+	fewGroups: 4,
+	countOf:   countOfAVX2, tallyOf: tallyOfAVX2, sumFloatsOf: sumFloatsOfAVX2,
+	lowestOf: lowestOfAVX2, highestOf: highestOfAVX2,
+
 	scalar: &amd64,
 }
 
@@ -62,12 +66,17 @@ var avx512 = level{
 	sum: sumAVX512, sumFloats: sumFloatsAVX512, extremes: extremesAVX512,
 	intExtremes: intExtremesAVX512, int32Extremes: int32ExtremesAVX512,
 
+	fewGroups: mostFewGroups,
+	countOf:   countOfAVX512, tallyOf: tallyOfAVX512, sumFloatsOf: sumFloatsOfAVX512,
+	lowestOf: lowestOfAVX512, highestOf: highestOfAVX512,
+
 	scalar: &amd64,
 }
 
 var amd64 = scalar{
-	count:       countAMD64,
-	gather:      [5]gatherer{1: gather1AMD64, 2: gather2AMD64, 3: gather3AMD64, 4: gather4AMD64},
-	countGroups: countGroupsAMD64, tally: tallyAMD64, lowest: lowestAMD64, highest: highestAMD64,
+	count:        countAMD64,
+	gather:       [5]gatherer{1: gather1AMD64, 2: gather2AMD64, 3: gather3AMD64, 4: gather4AMD64},
+	keepSetByBit: [5]setFilter{2: keepSetByBit2AMD64, 3: keepSetByBit3AMD64, 4: keepSetByBit4AMD64},
+	countGroups:  countGroupsAMD64, tally: tallyAMD64, lowest: lowestAMD64, highest: highestAMD64,
 	sumFloatGroups: sumFloatGroupsAMD64, mark: markAMD64, prefetch: prefetchAMD64,
 }

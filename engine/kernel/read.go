@@ -48,11 +48,7 @@ func WidenKept(dst []uint32, c Codes, mask []uint64, add uint32) (n int) {
 // Gather writes the codes of the given rows, shifted. dst may be rows.
 func Gather(dst []uint32, c Codes, rows []uint32, add uint32) {
 	dst = dst[:len(rows)]
-	if c.Width == 3 && cap(c.Data) == len(c.Data) {
-		plain.gather[c.Width](dst, c.Data, rows)
-	} else {
-		best.gather[c.Width](dst, c.Data, rows)
-	}
+	c.scalars().gather[c.Width](dst, c.Data, rows)
 	if add != 0 {
 		Widen(dst, AsCodes(dst), add)
 	}

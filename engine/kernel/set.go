@@ -35,7 +35,7 @@ func KeepSet(mask []uint64, c Codes, s *Set) {
 	for part := range stretches(mask[:n/word]) {
 		filter := best.keepSet[c.Width]
 		if c.Width > 1 && Count(part.mask) < fewToTest*bits.OnesCount64(part.live) {
-			filter = keepSetFew[c.Width]
+			filter = c.scalars().keepSetByBit[c.Width]
 		}
 		filter(part.mask, part.live, c.Data[part.row*c.Width:], s.flags, s.bitmap)
 	}
@@ -56,8 +56,6 @@ func keepSet[C code](mask []uint64, live uint64, data, flags, bitmap []byte) {
 		mask[w] &= kept
 	}
 }
-
-var keepSetFew = [5]setFilter{2: keepSetByBit[[2]byte], 3: keepSetByBit[[3]byte], 4: keepSetByBit[[4]byte]}
 
 func keepSetByBit[C code](mask []uint64, live uint64, data, _, bitmap []byte) {
 	words := as[[word]C](data)

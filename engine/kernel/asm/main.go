@@ -17,6 +17,7 @@ func main() {
 		x.readRoutines()
 		x.numberRoutines()
 		x.reduceRoutines()
+		x.singleRoutines()
 	}
 	Generate()
 }
@@ -28,6 +29,9 @@ func scalarRoutines() {
 	indexesByBit("indexesSomeAVX2", 8)
 	for width := 1; width <= 4; width++ {
 		gather(width)
+	}
+	for width := 2; width <= 4; width++ {
+		keepSetByBit(width)
 	}
 	keepLargeSet(3)
 	keepLargeSet(4)

@@ -58,13 +58,7 @@ func gather(width int) {
 	routine(numbered("gather", width)+"AMD64", "(dst []uint32, data []byte, rows []uint32)", func() {
 		dst, data, rows := base("dst"), base("data"), base("rows")
 		unrolled(zero(), length("rows"), func(at place) {
-			row := loadCode(4, at.in(rows, 4))
-			from := Mem{Base: data, Index: row, Scale: uint8(width)}
-			if width == 3 {
-				LEAQ(Mem{Base: row, Index: row, Scale: 2}, row)
-				from.Scale = 1
-			}
-			MOVL(loadCode(width, from).As32(), at.in(dst, 4))
+			MOVL(loadRow(width, data, loadCode(4, at.in(rows, 4))).As32(), at.in(dst, 4))
 		})
 	})
 }

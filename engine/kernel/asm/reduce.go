@@ -33,20 +33,23 @@ func (x isa) sum() {
 
 func (x isa) sumFloats() {
 	x.routine("sumFloats", "(v []float64) float64", func() {
-		v, sums := base("v"), make([]vec, 128/x.bytes)
-		for i := range sums {
-			sums[i] = x.zero()
-		}
-		x.blocks("v", 8, func(at place) {
-			sum := sums[at.row*8/x.bytes]
-			VADDPD(at.streamed(v, 8), sum, sum)
-		})
-		for _, sum := range sums[1:] {
-			VADDPD(sum, sums[0], sums[0])
-		}
-		// Store would use SSE, which Intel processors punish while the upper halves are in use.
-		MOVQ(x.fold(sums[0], 8, VADDPD), resolve(ReturnIndex(0)).Addr)
+		v := base("v")
+		x.addUp("v", func(at place, sum vec) { VADDPD(at.streamed(v, 8), sum, sum) })
 	})
+}
+
+// addUp has add put each vector of floats in a block into a sum of its own, and returns their total.
+func (x isa) addUp(slice string, add func(at place, sum vec)) {
+	sums := make([]vec, 128/x.bytes)
+	for i := range sums {
+		sums[i] = x.zero()
+	}
+	x.blocks(slice, 8, func(at place) { add(at, sums[at.row*8/x.bytes]) })
+	for _, sum := range sums[1:] {
+		VADDPD(sum, sums[0], sums[0])
+	}
+	// Store would use SSE, which Intel processors punish while the upper halves are in use.
+	MOVQ(x.fold(sums[0], 8, VADDPD), resolve(ReturnIndex(0)).Addr)
 }
 
 func (x isa) extremes() {

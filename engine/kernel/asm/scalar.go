@@ -190,6 +190,16 @@ func loadCode(width int, from Mem) reg.GPVirtual {
 	return code
 }
 
+// loadRow is loadCode for a row of an array.
+func loadRow(width int, array, row reg.Register) reg.GPVirtual {
+	if width != 3 {
+		return loadCode(width, Mem{Base: array, Index: row, Scale: uint8(width)})
+	}
+	at := GP64()
+	LEAQ(Mem{Base: row, Index: row, Scale: 2}, at)
+	return loadCode(width, Mem{Base: array, Index: at, Scale: 1})
+}
+
 // join returns the word made of n parts of equal size, lowest first.
 func join(n int, part func(i int) reg.GPVirtual) reg.GPVirtual {
 	word := part(0)
