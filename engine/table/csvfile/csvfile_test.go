@@ -103,6 +103,7 @@ func TestOneTableSavedInManyWays(t *testing.T) {
 		"Payments, by name, 2024\n\nname;paid\nZoë 𝄞;1,5\nBo;2\n",
 		"Payments, by name, 2024\n\nname,paid\nZoë 𝄞,1.5\nBo,2\n",
 		"Report,Payments\nYear,2024\nBy,Ann\n\nname,paid\nZoë 𝄞,1.5\nBo,2\n",
+		"name,paid\n,(dollars)\nZoë 𝄞,1.5\nBo,2\n",
 		"# one\n# two\n# three\n# four\nname,paid\nZoë 𝄞,1.5\nBo,2\n",
 	} {
 		expect(t, text, "name text: Zoë 𝄞|Bo; paid double precision: 1.5|2")
@@ -125,6 +126,8 @@ func TestHeaders(t *testing.T) {
 		{"a,,\n1,,2\n", "a bigint: 1; column2 text: ∅; column3 bigint: 2"},
 		{"\"unit\nprice\",n\n1,2\n", "unit price bigint: 1; n bigint: 2"},
 		{"land,2023,2024\nFR,1,2\n", "land text: FR; 2023 bigint: 1; 2024 bigint: 2"},
+		{"t,v\ns,m/s\n1,2\n3,4\n", "t bigint: 1|3; v bigint: 2|4"},
+		{"k,v\nx,unknown\ny,2\nz,4\n", "k text: x|y|z; v text: unknown|2|4"},
 		{"id,7\n1,2\n", "id bigint: 1; 7 bigint: 2"},
 		{"Who,,Money\nid,name,paid\n1,a,2\n", "id bigint: 1; name text: a; paid bigint: 2"},
 		{"a,n\nx,1\n\na,n\ny,2\n", "a text: x|a|y; n text: 1|n|2"},
@@ -170,6 +173,14 @@ func TestTypes(t *testing.T) {
 	f("1\u00a0234,5|12 345|1'000", "double precision: 1234.5|12345|1000")
 	f("1.234|1.234.567", "bigint: 1234|1234567")
 	f("1.234|0.125", "double precision: 1.234|0.125")
+	f("$1,234.50|-$2|$-3|($4.5)|(5)|6-|7", "double precision: 1234.5|-2|-3|-4.5|-5|-6|7")
+	f("1.234,5\u00a0€|-2 €", "double precision: 1234.5|-2")
+	f("(99999999999999999999)|1", "numeric: -99999999999999999999|1")
+	f("$1|2 €", "text")
+	f("(1)|(2)", "text")
+	f("1|(-2)", "text")
+	f("1|5%", "text")
+	f("1|1e+-5", "text")
 	f("1.5|2,5", "text")
 	f("1,23,4", "text")
 	f("TRUE|false|", "boolean: true|false|∅")

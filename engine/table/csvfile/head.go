@@ -138,7 +138,11 @@ func (s *sample) head() (head, error) {
 		h.most = max(h.width, s.width)
 	}
 	if first.isNames() || s.standsOut(s.start) {
-		h.header, h.offset, h.line = first.cells, first.end, first.nextLine
+		last := first
+		if s.isUnits(s.start + 1) {
+			last = s.rows[s.start+1]
+		}
+		h.header, h.offset, h.line = first.cells, last.end, last.nextLine
 	}
 	return h, nil
 }

@@ -75,6 +75,19 @@ func (s *sample) standsOut(i int) bool {
 	return false
 }
 
+// isUnits reports whether row i holds nothing but words above columns of numbers, such as kg or %.
+func (s *sample) isUnits(i int) bool {
+	if i+2 >= len(s.rows) || len(s.rows[i].cells) < 2 || s.rows[i].unreadable != nil {
+		return false
+	}
+	for column, cell := range s.rows[i].cells {
+		if cell != "" && (isData(cell) || isNullMarker([]byte(cell)) || columnTraits(s.rows[i+1:], column)&asNumber == 0) {
+			return false
+		}
+	}
+	return true
+}
+
 const maxTitles = 40
 
 // skipTitles returns the row of the header if there are titles above it, and otherwise 0.

@@ -26,16 +26,22 @@ const (
 	wholeWithComma
 	fitsInt
 	fitsDecimal
+	inDollars // or in no currency, and so for the next three
+	inEuros
+	inPounds
+	inYen
+	bracketed // negative by brackets or a final minus
 	untimed
 	unzoned
 	fitsMicros
 	fitsNanos
 	unseen // true of no value, and so only of a column that has none
 
-	asNumber  = withPoint | withComma
-	asMoment  = dayFirst | monthFirst
-	readings  = asBool | asClock | asNumber | asMoment
-	anyTraits = unseen<<1 - 1
+	asNumber      = withPoint | withComma
+	inOneCurrency = inDollars | inEuros | inPounds | inYen
+	asMoment      = dayFirst | monthFirst
+	readings      = asBool | asClock | asNumber | asMoment
+	anyTraits     = unseen<<1 - 1
 )
 
 // traitsOf examines a value that is not empty. It tries only the readings that are still possible.
@@ -69,19 +75,23 @@ func when(holds bool, t traits) traits {
 func numberTraits(value []byte, possible traits) (t traits) {
 	var n number
 	if possible&withPoint != 0 && n.parse(value, '.') {
-		t = withPoint | when(n.whole, wholeWithPoint|n.sizeTraits())
+		t = withPoint | n.traits(wholeWithPoint)
 		if !n.marked {
 			return t | sameEitherWay | withComma | when(n.whole, wholeWithComma)
 		}
 	}
 	if possible&withComma != 0 && n.parse(value, ',') {
-		t |= withComma | when(n.whole, wholeWithComma|n.sizeTraits())
+		t |= withComma | n.traits(wholeWithComma)
 	}
 	return t
 }
 
-func (n *number) sizeTraits() traits {
-	return when(n.fitsInt(), fitsInt) | when(n.digits <= vector.MaxDigits, fitsDecimal)
+func (n *number) traits(whole traits) traits {
+	t := n.dress | when(n.dress&inOneCurrency == 0, inOneCurrency)
+	if n.whole {
+		t |= whole | when(n.fitsInt(), fitsInt) | when(n.digits <= vector.MaxDigits, fitsDecimal)
+	}
+	return t
 }
 
 func momentTraits(value []byte, possible traits) (t traits) {
@@ -138,6 +148,9 @@ func newEvidence(columns int) []evidence {
 // see takes in a value that is not empty.
 func (e *evidence) see(value []byte, line int) {
 	t := traitsOf(value, e.traits)
+	if e.traits&^t == 0 {
+		return
+	}
 	if t == 0 && isNullMarker(value) {
 		e.markers = true
 	} else if e.narrow(t) {
@@ -202,6 +215,8 @@ func (e *evidence) conclude(shown traits, separator byte) (_ format, note string
 		because = "and nothing shows whether that has decimals or thousands; use replace() and CAST"
 	case t&sameEitherWay == 0 && e.traits&asMoment != 0 && (t&asMoment == 0 || t&asMoment == asMoment):
 		because = "and nothing shows whether the day or the month comes first; save dates as 2024-01-31"
+	case t&asNumber != 0 && (t&inOneCurrency == 0 || t&bracketed != 0):
+		note = "its numbers are in several currencies, or are all in brackets"
 	default:
 		if f, ok := formatOf(t); ok {
 			return f, ""

@@ -13,9 +13,10 @@ type number struct {
 	digits   int
 	places   int // digits after the decimal mark
 	negative bool
-	whole    bool // it has no decimal mark and no exponent
-	marked   bool // it has a point or a comma
-	unusual  bool // it has an exponent or hundreds of digits, or is NaN or an infinity
+	whole    bool   // it has no decimal mark and no exponent
+	marked   bool   // it has a point or a comma
+	dress    traits // the currency that it names, and whether it is bracketed
+	unusual  bool   // it has an exponent or hundreds of digits, or is NaN or an infinity
 }
 
 const (
@@ -28,6 +29,42 @@ const typographicMinus = "−"
 // parse reads a number whose decimal mark is a point or a comma. The other of the two, an apostrophe
 // or a space may group its thousands. What is more likely a code is refused, so as to stay text.
 func (n *number) parse(text []byte, mark byte) bool {
+	return n.parseBare(text, mark) || n.parseMoney(text, mark)
+}
+
+var currencies = [...]struct {
+	sign string
+	traits
+}{{"$", inDollars}, {"€", inEuros}, {"£", inPounds}, {"¥", inYen}}
+
+// parseMoney reads a number as accountants write it: $5, 5 €, or for a loss -$5, (5) or 5-.
+func (n *number) parseMoney(text []byte, mark byte) bool {
+	var dress traits
+	bare, negative := text, true
+	switch first, last := text[0], text[len(text)-1]; {
+	case first == '(' && last == ')':
+		bare, dress = text[1:len(text)-1], bracketed
+	case first == '-':
+		bare = text[1:]
+	case last == '-':
+		bare, dress = text[:len(text)-1], bracketed
+	default:
+		negative = false
+	}
+	for _, c := range currencies {
+		if rest := bytes.TrimSuffix(bytes.TrimPrefix(bare, []byte(c.sign)), []byte(c.sign)); len(rest) == len(bare)-len(c.sign) {
+			bare, dress = bytes.TrimSpace(rest), dress|c.traits
+			break
+		}
+	}
+	if dress == 0 || len(bare) == 0 || !n.parseBare(bare, mark) || n.unusual || n.negative && negative {
+		return false
+	}
+	n.negative, n.dress = n.negative || negative, dress
+	return true
+}
+
+func (n *number) parseBare(text []byte, mark byte) bool {
 	*n = number{}
 	rest := text
 	switch {
@@ -110,7 +147,7 @@ func isCode(text []byte, digits int) bool {
 func (n *number) isUnusual(text, rest []byte, mark byte) bool {
 	switch {
 	case n.digits > 0:
-		if len(rest) > 0 && (rest[0]|0x20 != 'e' || len(bytes.TrimLeft(rest[1:], "+-0123456789")) > 0) {
+		if len(rest) > 0 && !isExponent(rest) {
 			return false
 		}
 	case n.marked || len(rest) > len("infinity"):
@@ -120,20 +157,25 @@ func (n *number) isUnusual(text, rest []byte, mark byte) bool {
 	return err == nil
 }
 
+func isExponent(text []byte) bool {
+	_, err := strconv.Atoi(string(text[1:]))
+	return text[0]|0x20 == 'e' && err == nil
+}
+
 // plain returns the text that n was parsed from, as a program would write it.
 func (n *number) plain(text []byte, mark byte) string {
 	if n.digits == 0 {
 		return string(text)
 	}
 	plain := make([]byte, 0, 32)
-	if bytes.HasPrefix(text, []byte(typographicMinus)) {
+	if n.negative {
 		plain = append(plain, '-')
 	}
 	for _, c := range text {
 		switch {
 		case c == mark:
 			plain = append(plain, '.')
-		case isDigit(c) || c == '-' || c == 'e' || c == 'E':
+		case isDigit(c) || c|0x20 == 'e' || c == '-' && len(plain) > 0 && plain[len(plain)-1]|0x20 == 'e':
 			plain = append(plain, c)
 		}
 	}

@@ -64,7 +64,7 @@ func FuzzScan(f *testing.F) {
 		"Title\n\na,b,c\n1,\"x\n\"\"y\",2024-01-02 03:04:05.5+02\r\nNA,,1/13/2024\n",
 		"sep=;\na;b\n1.234,5;true\n-1e5;9:30 PM\rTotal;2",
 		"\xFF\xFEa\x00\t\x00b\x00\n\x001\x00\t\x004\xD8\x1E\xDD\n\x00",
-		"n\n99999999999999999999\n\n1 000\n",
+		"n\n99999999999999999999\n\n1 000\n($2)\n",
 	} {
 		f.Add(seed, uint8(1))
 	}

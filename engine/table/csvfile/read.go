@@ -3,8 +3,8 @@ package csvfile
 import (
 	"errors"
 	"io"
-	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/allot/allot/engine/vector"
 )
@@ -43,7 +43,10 @@ type decoder struct {
 	format
 	column int
 	into   *vector.Vector
-	block  strings.Builder // holds many strings, to spare an allocation for each
+
+	// A block holds many strings, to spare an allocation for each. What is used of it never changes.
+	block []byte
+	used  int
 }
 
 func (d *decoder) decode(r *reader, row int) bool {
@@ -83,15 +86,14 @@ func (d *decoder) setText(row int, text []byte) bool {
 	if !d.into.Type.InStrings() {
 		return false
 	}
-	if d.block.Cap()-d.block.Len() < len(text) {
+	if len(d.block)-d.used < len(text) {
 		const largestBlock = 64 << 10
-		size := max(len(text), min(2*d.block.Cap(), largestBlock))
-		d.block.Reset()
-		d.block.Grow(size)
+		d.block, d.used = make([]byte, max(len(text), min(2*len(d.block), largestBlock))), 0
 	}
-	from := d.block.Len()
-	d.block.Write(text)
-	d.into.Strings[row] = d.block.String()[from:]
+	if len(text) > 0 {
+		d.into.Strings[row] = unsafe.String(&d.block[d.used], len(text))
+		d.used += copy(d.block[d.used:], text)
+	}
 	return true
 }
 

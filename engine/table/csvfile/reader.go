@@ -38,7 +38,6 @@ func (d dialect) sizeInFile(text []byte) int64 {
 
 // A reader splits a file into records, from any offset at which one starts.
 type reader struct {
-	dialect
 	splitter
 	source io.Reader
 	memory []byte
@@ -55,9 +54,9 @@ func (d dialect) newReader(file io.ReaderAt, size, offset int64, line int) *read
 	if d.utf16 != nil {
 		source = d.utf16.NewDecoder().Reader(source)
 	}
-	r := &reader{dialect: d, source: source, offset: offset, nextLine: line}
+	r := &reader{splitter: splitter{dialect: d}, source: source, offset: offset, nextLine: line}
 	r.grow(int(max(0, min(window, size-offset))) + 1)
-	r.load(r.memory[:0], d.separator)
+	r.load(r.memory[:0])
 	return r
 }
 
@@ -77,7 +76,7 @@ func (r *reader) fill() error {
 	r.grow(min(2*len(unread), maxRecord) + 1)
 	kept := copy(r.memory, unread)
 	n, err := io.ReadFull(r.source, r.memory[kept:])
-	r.load(r.memory[:kept+n], r.separator)
+	r.load(r.memory[:kept+n])
 	if r.drained = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); r.drained {
 		return nil
 	}

@@ -25,6 +25,7 @@ type field struct {
 // A splitter finds fields. Vector kernels first list every byte at which one may stop, so that
 // the bytes inside a field are never looked at one by one.
 type splitter struct {
+	dialect
 	buffer  []byte // the text and one more line feed, so that loops need not watch for its end
 	drained bool   // no more text will follow
 	at      int    // the start of the next record
@@ -36,12 +37,12 @@ type splitter struct {
 }
 
 // load starts on text, which must have room for a byte and a [kernel.Slack] more.
-func (s *splitter) load(text []byte, separator byte) {
+func (s *splitter) load(text []byte) {
 	s.buffer, s.at, s.nextStop = append(text, '\n'), 0, 0
 	words := (len(s.buffer) + 63) / 64
 	s.mask, s.found = kernel.Buffer(s.mask, words), kernel.Buffer(s.found, words)
 	clear(s.found)
-	for _, stop := range [...]byte{separator, '\n', '\r'} {
+	for _, stop := range [...]byte{s.separator, '\n', '\r'} {
 		kernel.Fill(s.mask, len(s.buffer))
 		kernel.KeepRange(s.mask, kernel.Codes{Width: 1, Data: s.buffer}, uint32(stop), uint32(stop))
 		kernel.Or(s.found, s.mask)
@@ -70,33 +71,49 @@ func (s *splitter) afterLineEnd(i int) int {
 
 // split finds the fields of the next record, where it ends, and how many lines it has.
 func (s *splitter) split() (end, lines int, fault string) {
-	text, stops, from := s.buffer, s.stops, uint32(s.at)
-	next := s.nextStop
-	for stops[next] < from {
+	from, next := uint32(s.at), s.nextStop
+	for s.stops[next] < from {
 		next++
 	}
-	for s.fields = s.fields[:0]; len(s.fields) < maxColumns; next++ {
-		f := field{from: from, to: stops[next]}
-		if f.from < f.to && (text[f.from] <= '"' || text[f.to-1] <= ' ') {
-			if f = s.trim(f); text[f.from] == '"' {
-				var inside int
-				if f, next, inside, fault = s.unquote(f.from+1, next); fault != "" {
-					return 0, 0, fault
-				}
-				lines += inside
-			}
+	for s.fields = s.fields[:0]; ; next++ {
+		if from, next = s.splitPlain(from, next); len(s.fields) >= maxColumns {
+			s.fields = s.fields[:maxColumns]
+			return 0, 0, faultTooWide
 		}
-		stop := stops[next]
-		if isLineEnd(text[stop]) {
-			s.nextStop = next
-			if s.isFinal(int(stop)) {
+		f := s.trim(field{from: from, to: s.stops[next]})
+		if f.from < f.to && s.buffer[f.from] == '"' {
+			var inside int
+			if f, next, inside, fault = s.unquote(f.from+1, next); fault != "" {
+				return 0, 0, fault
+			}
+			lines += inside
+		}
+		stop := s.stops[next]
+		if isLineEnd(s.buffer[stop]) {
+			if s.nextStop = next; s.isFinal(int(stop)) {
 				s.fields = append(s.fields, f)
 			}
 			return s.afterLineEnd(int(stop)), lines + 1, ""
 		}
 		s.fields, from = append(s.fields, f), stop+1
 	}
-	return 0, 0, faultTooWide
+}
+
+// splitPlain is the inner loop. It adds fields up to one that ends the record, or may have quotes
+// or spaces, or for which there is no room. It returns where that starts, and its stop.
+func (s *splitter) splitPlain(from uint32, next int) (uint32, int) {
+	text, separator := s.buffer, s.separator
+	stops, room := s.stops[next:], s.fields[len(s.fields):cap(s.fields)]
+	n := 0
+	for ; n < len(stops) && n < len(room); n++ {
+		to := stops[n]
+		if text[to] != separator || from < to && (text[from] <= '"' || text[to-1] <= ' ') {
+			break
+		}
+		room[n], from = field{from: from, to: to}, to+1
+	}
+	s.fields = s.fields[:len(s.fields)+n]
+	return from, next + n
 }
 
 func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }
