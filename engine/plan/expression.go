@@ -42,6 +42,9 @@ func (b *binder) term(e sql.Expr) *term {
 		b.fail(t.at, "written out, this expression would have more than %d parts", MaxSize)
 		t.value = expr.Null()
 	}
+	if t.value.Type.Kind == vector.Interval { // one of months is no value by itself, as any use of it will say
+		b.at(t.at).call(expr.OpIsNull, t.value)
+	}
 	return t
 }
 

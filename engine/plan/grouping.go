@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/allot/allot/engine/expr"
 	"github.com/allot/allot/engine/vector"
 )
@@ -14,7 +16,8 @@ type grouping struct {
 
 	keys        map[int]*expr.Expr // by the id of the key's shape
 	calls       map[callKey]*expr.Expr
-	constantKey bool // one was given, and left out
+	logicKeys   map[int][]*expr.Expr // the keys that are an AND, an OR or a NOT, by the id of their first operand
+	constantKey bool                 // one was given, and left out
 }
 
 // callKey is the same for equal calls.
@@ -28,7 +31,7 @@ func (p *planner) newGrouping(from *node) *grouping {
 	n.aggregates = true
 	return &grouping{
 		planner: p, from: from, node: n, source: &source{arms: []*node{n}},
-		keys: map[int]*expr.Expr{}, calls: map[callKey]*expr.Expr{},
+		keys: map[int]*expr.Expr{}, calls: map[callKey]*expr.Expr{}, logicKeys: map[int][]*expr.Expr{},
 	}
 }
 
@@ -43,6 +46,10 @@ func (g *grouping) addKey(key *expr.Expr) {
 		g.constantKey = true
 	case g.keys[g.id(key)] == nil:
 		g.keys[g.id(key)] = g.add(output{value: key})
+		if key.Op == expr.OpAnd || key.Op == expr.OpOr || key.Op == expr.OpNot {
+			first := g.id(key.Args[0])
+			g.logicKeys[first] = append(g.logicKeys[first], key)
+		}
 	}
 }
 
@@ -84,8 +91,14 @@ func (g *grouping) regroup(t *term) *expr.Expr {
 // inTermsOfKeys replaces the keys in e by their columns, and reports each column of the rows that is left.
 func (g *grouping) inTermsOfKeys(e *expr.Expr, report func(column *expr.Expr)) *expr.Expr {
 	return e.Replace(func(part *expr.Expr) *expr.Expr {
-		if key := g.keys[g.id(part)]; key != nil || part.Op != expr.OpColumn {
+		if key := g.keys[g.id(part)]; key != nil {
 			return key
+		}
+		if whole := g.restoreKey(part); whole != nil {
+			return g.inTermsOfKeys(whole, report)
+		}
+		if part.Op != expr.OpColumn {
+			return nil
 		}
 		switch s := g.origins[part.Column].source; {
 		case s.probe != nil:
@@ -97,6 +110,26 @@ func (g *grouping) inTermsOfKeys(e *expr.Expr, report func(column *expr.Expr)) *
 		}
 		return part
 	})
+}
+
+// restoreKey finds a key that e absorbed when it was built: NOT cancels NOT, and AND and OR are
+// flattened. It returns e with that key's column, or nil.
+func (g *grouping) restoreKey(e *expr.Expr) *expr.Expr {
+	build := g.at(g.from.at)
+	for _, key := range g.logicKeys[g.id(e)] {
+		if key.Op == expr.OpNot {
+			return build.call(expr.OpNot, g.keys[g.id(key)])
+		}
+	}
+	for i, operand := range e.Args {
+		for _, key := range g.logicKeys[g.id(operand)] {
+			end := min(i+len(key.Args), len(e.Args))
+			if key.Op == e.Op && slices.EqualFunc(e.Args[i:end], key.Args, expr.Equal) {
+				return build.call(e.Op, slices.Concat(e.Args[:i], []*expr.Expr{g.keys[g.id(key)]}, e.Args[end:])...)
+			}
+		}
+	}
+	return nil
 }
 
 // distinct returns a node that gives each row of n once, and the grouping by which it does so.

@@ -137,11 +137,11 @@ func (r reducer) times(rows, constant *expr.Expr, t vector.Type) *expr.Expr {
 }
 
 func (r reducer) average(x *expr.Expr) *expr.Expr {
-	sum := r.sum(x)
-	if sum.Type.Kind != vector.Interval {
-		sum = r.float(sum)
+	if x.Type.Kind == vector.Interval { // in seconds, since the sum may well be more than an interval holds
+		seconds := r.average(r.call(expr.OpDatePart, expr.Literal("epoch"), x))
+		return r.call(expr.OpMultiply, r.check(expr.Interval("1", "second")), seconds)
 	}
-	return r.call(expr.OpDivide, sum, r.float(r.count(x))) // where the count is 0, the sum is NULL
+	return r.call(expr.OpDivide, r.float(r.sum(x)), r.float(r.count(x))) // where the count is 0, the sum is NULL
 }
 
 func (r reducer) variance(x *expr.Expr) *expr.Expr {

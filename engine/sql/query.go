@@ -67,7 +67,7 @@ func (p *parser) queryTail(first Arm) *Query {
 	p.refuse("EXCEPT", "except")
 	if p.accept("order") {
 		p.expect("by")
-		q.OrderBy = list(p, func() Order { return p.direction(p.keyOrAll()) })
+		q.OrderBy = p.orderBy()
 	}
 	p.limits(q)
 	p.refuse("locking rows", "for")
@@ -170,15 +170,18 @@ func (p *parser) aliasName() Ident {
 }
 
 func (p *parser) groupBy() []Expr {
-	if p.accept("(", ")") {
+	switch {
+	case p.accept("(", ")"):
 		return []Expr{}
+	case p.at("all"):
+		return []Expr{&All{p.advance().pos}}
 	}
 	var keys []Expr
 	for more := true; more; more = p.accept(",") {
 		p.refuse("GROUPING SETS", "grouping", "sets")
 		p.refuse("ROLLUP", "rollup", "(")
 		p.refuse("CUBE", "cube", "(")
-		key := p.keyOrAll()
+		key := p.expression()
 		if row, ok := key.(*Operator); ok && row.Op == "row" {
 			keys = append(keys, row.Args...)
 		} else {
@@ -189,11 +192,11 @@ func (p *parser) groupBy() []Expr {
 	return keys
 }
 
-func (p *parser) keyOrAll() Expr {
+func (p *parser) orderBy() []Order {
 	if p.at("all") {
-		return &All{p.advance().pos}
+		return []Order{p.direction(&All{p.advance().pos})}
 	}
-	return p.expression()
+	return list(p, func() Order { return p.direction(p.expression()) })
 }
 
 // direction parses what may follow a key of ORDER BY.
