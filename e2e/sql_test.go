@@ -81,6 +81,7 @@ func TestSQLTakesScriptsAndRefusesMisuse(t *testing.T) {
 	s.write("sales.csv", salesCSV)
 	s.write("script.sql", "-- two statements\nSELECT count(*) AS n FROM 'sales.csv';\nSELECT ';' AS mark")
 	expectEqual(t, "the output", s.sh("allot sql --format csv < script.sql").exits(0).stdout, "n\n3\nmark\n\";\"\n")
+	s.allot("sql", "--queue", "high", "SELECT 1").exits(0, "ran in this process and not in high")
 	s.allot("sql", "SELECT", "1").exits(2, "put it in quotes")
 	s.allot("sql").exits(2, "there is no query")
 	s.allot("sql", "--json", "--format", "csv", "SELECT 1").exits(2, "disagree")

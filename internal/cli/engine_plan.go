@@ -155,11 +155,13 @@ func printPlan(w io.Writer, p sizing.Plan) {
 	say(w, "")
 	say(w, "Measured on %s of %s, with %s vcores:", humanize.Comma(p.Sample.Rows), counted(int(p.Sample.TableRows), "row"), rounded(p.Sample.VCores, 3))
 	say(w, "")
-	t := newTable("COLUMN", "TYPE", ">BYTES A ROW")
+	t := newTable("COLUMN", "TYPE", ">BYTES A ROW", ">AT FULL SIZE")
+	measured := 0.0
 	for _, c := range p.Sample.Columns {
-		t.add(c.Name, c.Type, fmt.Sprintf("%.2f", c.BytesPerRow))
+		t.add(c.Name, c.Type, fmt.Sprintf("%.2f", c.BytesPerRow), fmt.Sprintf("%.2f", c.BytesPerRowAt(p.Rows)))
+		measured += c.BytesPerRow
 	}
-	t.add("(total)", "", fmt.Sprintf("%.2f", p.BytesPerRow))
+	t.add("(total)", "", fmt.Sprintf("%.2f", measured), fmt.Sprintf("%.2f", p.BytesPerRow))
 	t.print(w)
 	say(w, "")
 	t = newTable(">TIME", ">ROWS A SECOND A CORE", "QUERY")

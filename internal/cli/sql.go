@@ -92,7 +92,6 @@ func (s *sqlSession) runScript(ctx context.Context, script string) error {
 	if len(statements) == 0 {
 		return exitError{exitUsage, errors.New(`there is no query to run; give one, as in: allot sql "SELECT 1"`)}
 	}
-	s.once = len(statements) == 1
 	offset := 0
 	for _, statement := range statements {
 		offset += strings.Index(script[offset:], statement)
@@ -121,6 +120,8 @@ func (s *sqlSession) print(ctx context.Context, statement string) (client.Answer
 	}
 	if answer.Redirected != "" {
 		notify(s.stderr, "%s", answer.Redirected)
+	} else if s.pool != "" && answer.Pool == "" {
+		notify(s.stderr, "warning: no engine is running, so the query ran in this process and not in %s", s.pool)
 	}
 	return answer, end()
 }

@@ -23,7 +23,6 @@ import (
 type engines struct {
 	server *client.Client
 	pool   string
-	once   bool // only one query will be run
 
 	own *ownEngine // nil until it is needed
 }
@@ -73,7 +72,7 @@ func (e *engines) describe(ctx context.Context, name string) (client.Table, erro
 
 func (e *engines) ownEngine() (_ *ownEngine, err error) {
 	if e.own == nil {
-		e.own, err = newOwnEngine(e.once)
+		e.own, err = newOwnEngine()
 	}
 	return e.own, err
 }
@@ -90,8 +89,9 @@ type ownEngine struct {
 }
 
 // newOwnEngine takes over the process's memory. The cache and a query's allowance leave room for
-// garbage, so that a query that is too large fails before the kernel kills the process.
-func newOwnEngine(once bool) (*ownEngine, error) {
+// garbage, so that a query that is too large fails before the kernel kills the process. Even a single
+// query gets a cache: it holds only the columns used, and streaming them instead is several times slower.
+func newOwnEngine() (*ownEngine, error) {
 	memory, err := spareMemory()
 	if err != nil {
 		return nil, err

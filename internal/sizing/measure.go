@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/engine/sql"
@@ -39,7 +39,19 @@ type Sample struct {
 type Column struct {
 	Name        string  `json:"name"`
 	Type        string  `json:"type"`
+	Rows        int64   `json:"rows"` // that were cached, which may be more than the sample
 	BytesPerRow float64 `json:"bytes_per_row"`
+	// Its distinct strings grow as the rows to this power. It is 1 unless that was measured.
+	Growth float64 `json:"growth"`
+}
+
+// BytesPerRowAt returns the bytes a row in a table of some size. Strings that recur are held once,
+// so their share shrinks.
+func (c Column) BytesPerRowAt(rows int64) float64 {
+	if rows <= c.Rows || c.BytesPerRow <= codeBytes {
+		return c.BytesPerRow
+	}
+	return codeBytes + (c.BytesPerRow-codeBytes)*math.Pow(float64(rows)/float64(c.Rows), c.Growth-1)
 }
 
 // Query is the speed of a query over cached columns.
@@ -50,12 +62,13 @@ type Query struct {
 }
 
 const (
+	enoughRows  = 1_000_000
+	trustedRows = 100_000
 	// A sample has at most so many rows and values, which bounds the time that it takes.
-	sampleRows, sampleValues = 1_000_000, 32_000_000
-	trustedRows              = 100_000
+	mostRows, mostValues = 4_000_000, 48_000_000
 
 	columnsAtOnce = 16 // few enough for a small cache
-	runs          = 5
+	codeBytes     = 4  // the most that a row takes to point at its string
 )
 
 // A sampler measures one table.
@@ -77,7 +90,9 @@ func Measure(ctx context.Context, e Engine, table client.Table, query string) (S
 	if table.Rows == 0 || len(s.Columns) == 0 {
 		return Sample{}, errors.New("there is nothing to measure, as the table has no rows or no column that can be read")
 	}
-	s.Rows = min(table.Rows, sampleRows, sampleValues/int64(len(s.Columns)))
+	if err := s.chooseRows(ctx); err != nil {
+		return Sample{}, err
+	}
 
 	queries, err := s.choose(ctx, query)
 	for some := range slices.Chunk(s.Columns, columnsAtOnce) {
@@ -91,6 +106,25 @@ func Measure(ctx context.Context, e Engine, table client.Table, query string) (S
 		}
 	}
 	return s.Sample, err
+}
+
+// chooseRows ends the sample where the engine ends a load, which is at the end of a segment. It then
+// loads no more than is used, and the sample's rows are held as the table's own would be.
+func (s *sampler) chooseRows(ctx context.Context) error {
+	most := min(mostRows, mostValues/int64(len(s.Columns)))
+	for s.Rows < min(enoughRows, s.TableRows) {
+		steps, err := s.steps(ctx, "SELECT count(*) FROM "+s.sampleName(), s.Rows+1) // which loads no column
+		if err != nil {
+			return err
+		}
+		loaded := steps[0].rowsIn
+		if loaded > most || loaded <= s.Rows {
+			s.Rows = cmp.Or(s.Rows, min(most, s.TableRows))
+			break
+		}
+		s.Rows = loaded
+	}
+	return nil
 }
 
 // from names the table in SQL.
@@ -116,9 +150,9 @@ func list(columns []Column, format string) string {
 	return strings.Join(items, ", ")
 }
 
-// onSample makes a query read the sample.
-func (s *sampler) onSample(query string) string {
-	with := fmt.Sprintf("WITH %s AS (SELECT %s FROM %s LIMIT %d)", s.sampleName(), list(s.Columns, "%s"), s.from(), s.Rows)
+// onFirst makes the sample in a query stand for the table's first rows.
+func (s *sampler) onFirst(rows int64, query string) string {
+	with := fmt.Sprintf("WITH %s AS (SELECT %s FROM %s LIMIT %d)", s.sampleName(), list(s.Columns, "%s"), s.from(), rows)
 	if own := regexp.MustCompile(`(?is)^(\s|--[^\n]*\n|/\*.*?\*/)*with\b`).FindString(query); own != "" {
 		return with + "," + query[len(own):]
 	}
@@ -127,7 +161,7 @@ func (s *sampler) onSample(query string) string {
 
 // weigh loads the sample of some columns, and sees what that takes in the cache.
 func (s *sampler) weigh(ctx context.Context, columns []Column) error {
-	if _, err := s.Query(ctx, s.onSample("SELECT "+list(columns, "count(%s)")+" FROM "+s.sampleName())); err != nil {
+	if _, err := s.Query(ctx, s.onFirst(s.Rows, "SELECT "+list(columns, "count(%s)")+" FROM "+s.sampleName())); err != nil {
 		return err
 	}
 	cached, err := s.Cached(ctx)
@@ -141,9 +175,31 @@ func (s *sampler) weigh(ctx context.Context, columns []Column) error {
 		if at < 0 {
 			return fmt.Errorf("the sample of column %q does not fit in the engine's cache; give the engine more memory", column.Name)
 		}
-		columns[i].BytesPerRow = float64(cached[at].Bytes) / float64(cached[at].Rows)
+		c := &columns[i]
+		c.Rows, c.BytesPerRow, c.Growth = cached[at].Rows, float64(cached[at].Bytes)/float64(cached[at].Rows), 1
+		if c.Type == "text" && c.BytesPerRow > codeBytes && s.Rows >= trustedRows {
+			if c.Growth, err = s.growth(ctx, c.Name); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
+}
+
+// growth compares the distinct values in some rows with those in half as many.
+func (s *sampler) growth(ctx context.Context, column string) (float64, error) {
+	var distinct [2]float64
+	for i := range distinct {
+		count := fmt.Sprintf("SELECT count(DISTINCT %s) FROM %s", identifier(column), s.sampleName())
+		rows, err := s.Query(ctx, s.onFirst(min(s.Rows, enoughRows)>>i, count))
+		if err == nil {
+			distinct[i], err = strconv.ParseFloat(rows[0][0], 64)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return min(math.Log2((distinct[0]+1)/(distinct[1]+1)), 1), nil
 }
 
 func samePath(a, b string) bool {
@@ -167,52 +223,4 @@ func (s *sampler) choose(ctx context.Context, query string) ([]string, error) {
 		return nil, fmt.Errorf("the query does not read the table; write FROM %s", s.from())
 	}
 	return []string{query}, nil
-}
-
-// time runs a query, and counts all its steps but the one that copies the sample.
-func (s *sampler) time(ctx context.Context, query string) error {
-	const resolution = 10 * time.Microsecond // of EXPLAIN ANALYZE
-	best := time.Duration(math.MaxInt64)
-	for range runs {
-		steps, err := s.steps(ctx, query)
-		if err != nil {
-			return err
-		}
-		var took time.Duration
-		for _, step := range steps {
-			if !step.copiesSample {
-				took += step.took
-			}
-		}
-		best = min(best, max(took, resolution))
-	}
-	rate := float64(s.Rows) / (best.Seconds() * s.Sample.VCores)
-	s.Queries = append(s.Queries, Query{SQL: query, Time: client.SecondsOf(best), RowsPerCoreSecond: math.Ceil(rate)})
-	return nil
-}
-
-type step struct {
-	took         time.Duration
-	copiesSample bool
-}
-
-// steps runs a query on the sample, and reads what EXPLAIN ANALYZE says of it.
-func (s *sampler) steps(ctx context.Context, query string) (steps []step, _ error) {
-	lines, err := s.Query(ctx, "EXPLAIN ANALYZE "+s.onSample(query))
-	if err != nil {
-		return nil, err
-	}
-	explained := strings.Join(slices.Concat(lines...), "\n") + "\n"
-	for _, found := range regexp.MustCompile(`(?m)^Step \d+: .* (\d+\.\d+) ms\n((?:  .*\n)*)`).FindAllStringSubmatch(explained, -1) {
-		took, err := time.ParseDuration(found[1] + "ms")
-		if err != nil {
-			return nil, err
-		}
-		readsTable, keepsSample := strings.Contains(found[2], " segments\n"), strings.Contains(found[2], fmt.Sprintf("Keep %d\n", s.Rows))
-		steps = append(steps, step{took: took, copiesSample: readsTable && keepsSample})
-	}
-	if len(steps) == 0 {
-		return nil, fmt.Errorf("cannot find the times in the engine's plan:\n%s", explained)
-	}
-	return steps, nil
 }

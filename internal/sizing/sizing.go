@@ -41,7 +41,7 @@ type Plan struct {
 	Latency client.Seconds   `json:"latency_s"`
 	Node    client.Resources `json:"node"`
 
-	BytesPerRow       float64  `json:"bytes_per_row"`        // of all columns
+	BytesPerRow       float64  `json:"bytes_per_row"`        // of all columns, at that size
 	RowsPerCoreSecond float64  `json:"rows_per_core_second"` // of the slowest query
 	Sample            Sample   `json:"sample"`
 	Assumptions       []string `json:"assumptions"`
@@ -51,7 +51,7 @@ type Plan struct {
 func Recommend(s Sample, t Target) Plan {
 	p := Plan{Rows: t.Rows, Latency: client.SecondsOf(t.Latency), Node: t.Node, Sample: s, RowsPerCoreSecond: math.Inf(1)}
 	for _, c := range s.Columns {
-		p.BytesPerRow += c.BytesPerRow
+		p.BytesPerRow += c.BytesPerRowAt(t.Rows)
 	}
 	for _, q := range s.Queries {
 		p.RowsPerCoreSecond = min(p.RowsPerCoreSecond, q.RowsPerCoreSecond)
@@ -62,8 +62,8 @@ func Recommend(s Sample, t Target) Plan {
 	p.Nodes = atLeastOne(max(float64(p.VCores)/t.Node.VCores, float64(p.MemoryMB)/float64(t.Node.MemoryMB)))
 
 	p.Assumptions = []string{
-		"The first rows are like the rest, and time and memory grow in step with the rows. That errs high for " +
-			"columns and groups whose values recur beyond the sample, and low for sorts of all rows.",
+		"The first rows are like the rest, and new strings turn up at the pace seen in them.",
+		"Time grows in step with the rows. That errs high for very many groups, and low for sorts of all rows.",
 		"Every column is cached, one query runs at a time, and no file is skipped by its statistics.",
 		fmt.Sprintf("Cores are as fast as those measured, and keep %.0f%% of that speed when they work together.", 100*Efficiency),
 	}

@@ -32,8 +32,8 @@ func TestRowsAsPeopleTypeThem(t *testing.T) {
 
 func TestTheSlowestQueryAndEveryColumnSetTheSize(t *testing.T) {
 	sample := Sample{
-		Rows:    sampleRows,
-		Columns: []Column{{BytesPerRow: 3}, {BytesPerRow: 5}},
+		Rows:    enoughRows,
+		Columns: []Column{{BytesPerRow: 3}, {Rows: 1 << 20, BytesPerRow: 36, Growth: 0.5}},
 		Queries: []Query{{RowsPerCoreSecond: 4e9}, {RowsPerCoreSecond: 500e6}},
 	}
 	f := func(rows int64, node client.Resources, want string) {
@@ -47,6 +47,22 @@ func TestTheSlowestQueryAndEveryColumnSetTheSize(t *testing.T) {
 	f(1<<30, client.Resources{VCores: 32, MemoryMB: 10240}, "31 10240 1")
 	f(1<<30, client.Resources{VCores: 8, MemoryMB: 10240}, "31 10240 4")
 	f(1<<30, client.Resources{VCores: 32, MemoryMB: 4096}, "31 10240 3")
+}
+
+func TestOnlyStringsThatRecurShrink(t *testing.T) {
+	var text strings.Builder
+	text.WriteString("unique,recurring\n")
+	for i := range trustedRows {
+		fmt.Fprintf(&text, "the name of row %d,the name of group %d\n", i, i%(trustedRows/2))
+	}
+	e, described := newTable(t, text.String())
+	s, err := Measure(t.Context(), e, described, "SELECT count(*) FROM "+literal(e.path))
+	if err != nil || s.Rows != trustedRows {
+		t.Fatal(s, err)
+	}
+	if unique, recurring := s.Columns[0].BytesPerRowAt(1e9), s.Columns[1].BytesPerRowAt(1e9); unique < 20 || recurring > codeBytes+1 {
+		t.Errorf("they would take %g and %g bytes a row: %+v", unique, recurring, s.Columns)
+	}
 }
 
 // oneTable is a real engine in which every name and path is the same file.
@@ -136,7 +152,7 @@ func TestAGivenQueryReadsTheSample(t *testing.T) {
 func TestCopyingTheSampleIsNotTimed(t *testing.T) {
 	e, described := newTable(t, "a,b\n1,2\n3,4\n")
 	s := sampler{Engine: e, table: described, Sample: Sample{Rows: 2, Columns: []Column{{Name: "a"}}}}
-	steps, err := s.steps(t.Context(), `SELECT sum(a) FROM "sample"`)
+	steps, err := s.steps(t.Context(), `SELECT sum(a) FROM "sample"`, 2)
 	if err != nil || len(steps) < 2 || !steps[0].copiesSample || steps[1].copiesSample {
 		t.Errorf("got %+v, %v", steps, err)
 	}

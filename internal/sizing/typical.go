@@ -51,7 +51,7 @@ func (s *sampler) typical(ctx context.Context) ([]string, error) {
 // profiles examines the first columns.
 func (s *sampler) profiles(ctx context.Context) ([]profile, error) {
 	columns := s.Columns[:min(len(s.Columns), columnsAtOnce)]
-	rows, err := s.Query(ctx, s.onSample("SELECT "+list(columns, "count(DISTINCT %[1]s), CAST(min(%[1]s) AS text)")+" FROM "+s.sampleName()))
+	rows, err := s.Query(ctx, s.onFirst(min(s.Rows, trustedRows), "SELECT "+list(columns, "count(DISTINCT %[1]s), CAST(min(%[1]s) AS text)")+" FROM "+s.sampleName()))
 	if err != nil {
 		return nil, err
 	}
