@@ -168,11 +168,7 @@ func (a *axis) points(b *batch) []uint32 {
 		_, exact := bits.Sub64(offset-quotient*step, step, 0)
 		points[i] = uint32(quotient + 2 - exact)
 	}
-	for i, null := range v.Nulls {
-		if null {
-			points[i] = 0
-		}
-	}
+	zeroNulls(points, v)
 	return points
 }
 

@@ -1,8 +1,11 @@
 package exec
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
+	"slices"
 
 	"github.com/allot/allot/engine/column"
 	"github.com/allot/allot/engine/kernel"
@@ -17,19 +20,13 @@ type buildSide struct {
 	chunks []*column.Chunk // one for each of the join's columns
 
 	layout keyLayout
-	keys   []joinKey
+	keys   []rawKey
+	texts  []witnesses // by key; of those that are strings
 	table  *keyTable
 
 	// The rows that have key number k are rows[starts[k]:starts[k+1]], where k counts from 1.
-	// If no key repeats, starts is nil and the one row is rows[k].
+	// If no key repeats, starts is nil and the one row is rows[k]; or, if rows is nil too, k.
 	rows, starts []uint32
-}
-
-// joinKey is how one key goes into words: as it is, or by its code among the build side's strings.
-type joinKey struct {
-	raw     rawKey
-	strings *interner
-	code    bitField
 }
 
 func (r *Run) build(j *plan.Join) (*buildSide, error) {
@@ -46,10 +43,13 @@ func (r *Run) build(j *plan.Join) (*buildSide, error) {
 	}
 	side := &buildSide{chunks: make([]*column.Chunk, len(j.Columns))}
 	err = r.team.EachLong(r.ctx, 1+len(j.Columns), func(_, task int, pause work.Pause) (err error) {
-		if task == 0 {
-			return r.index(side, j, segments, rows, pause)
+		if task > 0 {
+			side.chunks[task-1], err = r.flatten(j.Columns[task-1], segments, rows)
+			return err
 		}
-		side.chunks[task-1], err = r.flatten(j.Columns[task-1], segments, rows)
+		for err = errCollision; errors.Is(err, errCollision); {
+			err = r.index(side, j, segments, rows, pause)
+		}
 		return err
 	})
 	return side, err
@@ -97,18 +97,20 @@ func (r *Run) flatten(c plan.Column, segments []segment, rows int) (*column.Chun
 
 // index makes the table that finds rows by key.
 func (r *Run) index(side *buildSide, j *plan.Join, segments []segment, rows int, pause work.Pause) error {
+	side.layout, side.keys, side.texts = keyLayout{}, nil, make([]witnesses, len(j.Keys))
+	bytesPerRow := 12
 	for _, key := range j.Keys {
-		if t := key.Probe.Type; t.InStrings() {
-			side.keys = append(side.keys, joinKey{strings: r.newInterner(), code: side.layout.add(32)})
-		} else {
-			side.keys = append(side.keys, joinKey{raw: side.layout.addRaw(t, t.Kind == vector.Decimal, false)})
+		t := key.Probe.Type
+		side.keys = append(side.keys, side.layout.addRaw(t, t.Kind == vector.Decimal, false))
+		if t.InStrings() {
+			bytesPerRow += 16
 		}
 	}
-	side.table = r.newKeyTable(side.layout.width(), newSeed())
-	if err := r.reserve(int64(rows) * 12); err != nil {
+	side.table = r.newKeyTable(side.layout.width(), rand.Uint64())
+	if err := r.reserve(int64(rows * bytesPerRow)); err != nil {
 		return err
 	}
-	if err := side.table.reserve(min(rows, 1<<22)); err != nil {
+	if err := side.table.reserve(min(rows, 1<<20)); err != nil {
 		return err
 	}
 	numbers := kernel.Buffer[uint32](nil, rows)[:1] // of each row's key, from 1; 0 if it has a NULL
@@ -133,18 +135,15 @@ func (r *Run) index(side *buildSide, j *plan.Join, segments []segment, rows int,
 	return nil
 }
 
-func (s *buildSide) insert(words *keys, values []*vector.Vector, numbers []uint32) error {
-	words.reset(len(numbers), s.layout.width())
+func (s *buildSide) write(words *keys, values []*vector.Vector, rows int) {
+	words.reset(rows, s.layout.width())
 	for i, key := range s.keys {
-		if key.strings == nil {
-			key.raw.put(words, values[i])
-			continue
-		}
-		if err := key.strings.intern(numbers, values[i]); err != nil {
-			return err
-		}
-		put(words, key.code, numbers)
+		key.put(words, values[i])
 	}
+}
+
+func (s *buildSide) insert(words *keys, values []*vector.Vector, numbers []uint32) error {
+	s.write(words, values, len(numbers))
 	if err := s.table.insert(words.words, numbers); err != nil {
 		return err
 	}
@@ -152,38 +151,42 @@ func (s *buildSide) insert(words *keys, values []*vector.Vector, numbers []uint3
 		numbers[i]++
 	}
 	dropNullKeys(numbers, values)
+	for i, v := range values {
+		if v.Type.InStrings() {
+			s.texts[i].grow(s.table.len + 1)
+			if s.texts[i].see(numbers, v, 1); s.texts[i].collided {
+				return errCollision
+			}
+		}
+	}
 	return nil
 }
 
 // find stores the number of each row's key, or 0 if no row has it.
 func (s *buildSide) find(words *keys, values []*vector.Vector, numbers []uint32) {
-	words.reset(len(numbers), s.layout.width())
-	for i, key := range s.keys {
-		if key.strings == nil {
-			key.raw.put(words, values[i])
-			continue
-		}
-		for row, text := range values[i].Strings {
-			numbers[row], _ = key.strings.dictionary.Find(text)
-		}
-		put(words, key.code, numbers)
-	}
+	s.write(words, values, len(numbers))
 	s.table.find(words.words, numbers)
 	dropNullKeys(numbers, values)
-}
-
-func dropNullKeys(numbers []uint32, values []*vector.Vector) {
-	for _, v := range values {
-		for row, null := range v.Nulls {
-			if null {
+	for i, v := range values {
+		for row, text := range v.Strings {
+			if number := numbers[row]; number != 0 && !s.texts[i].agrees(number, text) {
 				numbers[row] = 0
 			}
 		}
 	}
 }
 
+func dropNullKeys(numbers []uint32, values []*vector.Vector) {
+	for _, v := range values {
+		zeroNulls(numbers, v)
+	}
+}
+
 // listRows sorts the rows by the numbers of their keys.
 func (s *buildSide) listRows(numbers []uint32) {
+	if s.table.len == len(numbers)-1 && !slices.Contains(numbers[1:], 0) {
+		return
+	}
 	ends, unique := make([]uint32, s.table.len+3), true
 	for _, number := range numbers {
 		if number != 0 {

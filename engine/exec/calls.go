@@ -148,6 +148,7 @@ type partial struct {
 	calls        *calls
 	accumulators []accumulator
 	groups       int
+	besides      int64 // bytes that are kept with it
 	memory       holding
 }
 
@@ -175,7 +176,7 @@ func (p *partial) grow(groups int) error {
 }
 
 func (p *partial) account() error {
-	bytes := int64(p.groups) * int64(p.calls.bytesPerGroup)
+	bytes := p.besides + int64(p.groups)*int64(p.calls.bytesPerGroup)
 	for _, a := range p.accumulators {
 		if h, ok := a.(hoarder); ok {
 			bytes += h.hoard()

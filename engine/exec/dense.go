@@ -60,10 +60,9 @@ func (p *pass) newDense(keys []*numbering, c *calls) *dense {
 	// Each thread has its own copy. If there is no room for them, a hash table may yet be smaller.
 	need := int64(float64(groups)*bytes) * int64(p.team.Size)
 	if len(keys) > 0 {
-		if !p.worthUpTo(groups, rowsEach) || p.reserve(need) != nil {
+		if !p.worthUpTo(groups, rowsEach) || !p.hasRoom(need) {
 			return nil
 		}
-		p.release(need)
 		p.note(p.step, "grouped in an array of %d", groups)
 	}
 	d := &dense{run: p.Run, keys: keys, calls: c, groups: int(groups), lanes: 1, workers: make([]*densePartial, p.team.Size)}
@@ -126,7 +125,7 @@ var noGroups [batchRows + kernel.Slack]uint32
 
 func (d *dense) parts() int { return (d.groups + d.partSize - 1) / d.partSize }
 
-func (d *dense) merge(part int) (segment, error) {
+func (d *dense) merge(_, part int) (segment, error) {
 	first := part * d.partSize
 	groups := d.filled(first, min(first+d.partSize, d.groups))
 	if len(groups) == 0 {

@@ -63,7 +63,7 @@ func (j *join) tabulate(key *expr.Expr) bool {
 // find stores each key's match: its one row if no key repeats, and else its number. No match is 0.
 func (j *join) find(words *keys, values []*vector.Vector, matches []uint32) []uint32 {
 	j.build.find(words, values, matches)
-	if j.build.starts == nil {
+	if j.build.starts == nil && j.build.rows != nil {
 		kernel.Gather(matches, kernel.AsCodes(j.build.rows), matches, 0)
 	}
 	return matches

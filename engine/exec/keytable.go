@@ -3,7 +3,6 @@ package exec
 import (
 	"fmt"
 	"math/bits"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/allot/allot/engine/column"
@@ -32,59 +31,43 @@ func (r *Run) newKeyTable(width int, seed uint64) *keyTable {
 	return &keyTable{width: width, seed: seed, memory: holding{run: r}}
 }
 
-// newSeed keeps any one set of keys from being slow every time.
-func newSeed() uint64 { return rand.Uint64() }
-
 func mix(word uint64) uint64 {
 	const golden = 0x9E3779B97F4A7C15
 	high, low := bits.Mul64(word, golden)
 	return (high ^ low) * golden
 }
 
-// hash fills hashes, one for each key, and starts to fetch their slots. It overwrites scratch.
-func (t *keyTable) hash(keys []uint64, hashes, scratch []uint32) {
-	if seed := t.seed; t.width == 1 {
+// hash stores the hash of each key.
+func (t *keyTable) hash(keys []uint64, hashes []uint32) {
+	seed, width := t.seed, t.width
+	if width == 1 {
 		for i, key := range keys[:len(hashes)] {
 			hashes[i] = uint32(mix(key^seed) >> 32)
 		}
-	} else {
-		for i := range hashes {
-			h := seed
-			for _, word := range keys[i*t.width : (i+1)*t.width] {
-				h = mix(h ^ word)
-			}
-			hashes[i] = uint32(h >> 32)
-		}
+		return
 	}
-	if len(t.slots) > farSlots {
-		for i, h := range hashes {
-			scratch[i] = uint32(t.home(h))
+	for i := range hashes {
+		h := seed
+		for _, word := range keys[i*width : (i+1)*width] {
+			h = mix(h ^ word)
 		}
-		kernel.Prefetch(t.slots, scratch[:len(hashes)])
+		hashes[i] = uint32(h >> 32)
 	}
 }
 
 // home returns the first word of the slot where a hash belongs.
 func (t *keyTable) home(hash uint32) int { return int(uint64(hash)<<(t.bits&63)>>32) * (t.width + 1) }
 
-// lookupRows is how many keys are fetched together: enough to keep memory busy, and few enough that
-// the first are still in the cache when their turn comes.
-const lookupRows = 256
-
 // insert stores the number of each key in ids, adding the keys that are new.
 func (t *keyTable) insert(keys []uint64, ids []uint32) error {
-	var hashes [lookupRows]uint32
-	for some := range slices.Chunk(ids, lookupRows) {
+	for some := range slices.Chunk(ids, batchRows) {
 		if err := t.reserve(t.len + len(some)); err != nil {
 			return err
 		}
-		t.hash(keys, hashes[:len(some)], some)
-		for i, hash := range hashes[:len(some)] {
-			at := t.home(hash)
-			if t.width > 1 || t.slots[at+1] != keys[i] || t.slots[at] == 0 {
-				at = t.claim(at, hash, keys[i*t.width:(i+1)*t.width])
-			}
-			some[i] = uint32(t.slots[at]) - 1
+		if t.width == 1 {
+			t.inTurns(keys, some, t.insertWords)
+		} else {
+			t.inTurns(keys, some, t.insertKeys)
 		}
 		keys = keys[len(some)*t.width:]
 	}
@@ -93,44 +76,106 @@ func (t *keyTable) insert(keys []uint64, ids []uint32) error {
 
 // find stores the number of each key plus 1 in ids, or 0 if it is not there. Threads may share it.
 func (t *keyTable) find(keys []uint64, ids []uint32) {
-	if t.len == 0 {
+	switch {
+	case t.len == 0:
 		clear(ids)
+	case t.width == 1:
+		t.inTurns(keys, ids, t.findWords)
+	default:
+		t.inTurns(keys, ids, t.findKeys)
+	}
+}
+
+// inTurns stores hashes in ids, and has lookUp replace them, a few at a time: while it works on those,
+// the slots of some later ones are on their way from memory.
+func (t *keyTable) inTurns(keys []uint64, ids []uint32, lookUp func(keys []uint64, hashes []uint32)) {
+	const turn, ahead = 16, 32
+	if t.hash(keys, ids); len(t.slots) <= farSlots {
+		lookUp(keys, ids)
 		return
 	}
-	var hashes [lookupRows]uint32
-	for some := range slices.Chunk(ids, lookupRows) {
-		t.hash(keys, hashes[:len(some)], some)
-		for i, hash := range hashes[:len(some)] {
-			at := t.home(hash)
-			if t.width > 1 || t.slots[at+1] != keys[i] {
-				at = t.seek(at, hash, keys[i*t.width:(i+1)*t.width])
+	var homes [turn]uint32
+	for at := -ahead; at < len(ids); at += turn {
+		if next := at + ahead; next < len(ids) {
+			later := ids[next:min(next+turn, len(ids))]
+			for i, hash := range later {
+				homes[i] = uint32(t.home(hash))
 			}
-			some[i] = uint32(t.slots[at])
+			kernel.Prefetch(t.slots, homes[:len(later)])
 		}
-		keys = keys[len(some)*t.width:]
+		if at >= 0 {
+			lookUp(keys[at*t.width:], ids[at:min(at+turn, len(ids))])
+		}
+	}
+}
+
+// insertWords is insertKeys for keys of one word, as most are.
+func (t *keyTable) insertWords(keys []uint64, hashes []uint32) {
+	slots, shift, n := t.slots, (32-t.bits)&63, t.len
+	last := uint64(len(slots) - 1)
+	for i, key := range keys[:len(hashes)] {
+		hash := uint64(hashes[i])
+		at := hash >> shift * 2
+		for slots[at+1] != key && slots[at] != 0 {
+			at = (at + 2) & last
+		}
+		if slots[at] == 0 {
+			n++
+			slots[at], slots[at+1] = hash<<32|uint64(n), key
+		}
+		hashes[i] = uint32(slots[at]) - 1
+	}
+	t.len = n
+}
+
+// findWords is findKeys for keys of one word.
+func (t *keyTable) findWords(keys []uint64, hashes []uint32) {
+	slots, shift := t.slots, (32-t.bits)&63
+	last := uint64(len(slots) - 1)
+	for i, key := range keys[:len(hashes)] {
+		at := uint64(hashes[i]) >> shift * 2
+		// One test for both ends of the search, so that a mix of hits and misses is not mispredicted.
+		for min(slots[at+1]^key, slots[at]) != 0 {
+			at = (at + 2) & last
+		}
+		hashes[i] = uint32(slots[at])
+	}
+}
+
+func (t *keyTable) insertKeys(keys []uint64, hashes []uint32) {
+	for i, hash := range hashes {
+		key := keys[i*t.width : (i+1)*t.width]
+		at := t.seek(hash, key)
+		if t.slots[at] == 0 {
+			t.len++
+			t.slots[at] = uint64(hash)<<32 | uint64(t.len)
+			copyWords(t.slots[at+1:], key)
+		}
+		hashes[i] = uint32(t.slots[at]) - 1
+	}
+}
+
+func (t *keyTable) findKeys(keys []uint64, hashes []uint32) {
+	for i, hash := range hashes {
+		hashes[i] = uint32(t.slots[t.seek(hash, keys[i*t.width:(i+1)*t.width])])
+	}
+}
+
+// copyWords is copy without the call, which for a word or two costs more than they do.
+func copyWords(dst, src []uint64) {
+	for i, word := range src { //nolint:staticcheck // see above
+		dst[i] = word
 	}
 }
 
 // seek returns the slot that holds key, or else the empty one where it would go.
-func (t *keyTable) seek(at int, hash uint32, key []uint64) int {
-	for ; ; at = t.after(at) {
+func (t *keyTable) seek(hash uint32, key []uint64) int {
+	for at := t.home(hash); ; at = t.after(at) {
 		head := t.slots[at]
 		if head == 0 || uint32(head>>32) == hash && slices.Equal(t.slots[at+1:at+1+len(key)], key) {
 			return at
 		}
 	}
-}
-
-func (t *keyTable) claim(at int, hash uint32, key []uint64) int {
-	at = t.seek(at, hash, key)
-	if t.slots[at] == 0 {
-		t.len++
-		t.slots[at] = uint64(hash)<<32 | uint64(t.len)
-		for i, word := range key {
-			t.slots[at+1+i] = word
-		}
-	}
-	return at
 }
 
 func (t *keyTable) after(at int) int {
@@ -143,7 +188,7 @@ func (t *keyTable) after(at int) int {
 // reserve makes room for so many keys. Small tables are kept sparse, since there a collision costs
 // more than the memory does.
 func (t *keyTable) reserve(keys int) error {
-	need := keys + keys/2
+	need := 2 * keys
 	if keys < farSlots/8 {
 		need = 4 * keys
 	}
@@ -160,7 +205,7 @@ func (t *keyTable) reserve(keys int) error {
 		return err
 	}
 	t.slots = column.Large[uint64](stride << t.bits)
-	for from := 0; from < len(old); from += stride {
+	for from := 0; from < len(old) && t.len > 0; from += stride {
 		if old[from] == 0 {
 			continue
 		}
@@ -168,15 +213,22 @@ func (t *keyTable) reserve(keys int) error {
 		for t.slots[at] != 0 {
 			at = t.after(at)
 		}
-		for i, word := range old[from : from+stride] {
-			t.slots[at+i] = word
-		}
+		copyWords(t.slots[at:], old[from:from+stride])
 	}
 	oldMemory.release()
 	return nil
 }
 
-// share appends the keys, and their numbers, whose hashes lie in one of 1<<partBits equal parts.
+// empty forgets the keys, and keeps the memory.
+func (t *keyTable) empty() {
+	clear(t.slots)
+	t.len = 0
+}
+
+// partOf returns in which of 1<<partBits equal parts a hash lies.
+func partOf(hash uint32, partBits int) int { return int(uint64(hash) << (partBits & 63) >> 32) }
+
+// share appends the keys whose hashes lie in one part, and their numbers.
 func (t *keyTable) share(part, partBits int, keys []uint64, ids []uint32) ([]uint64, []uint32) {
 	if t.len == 0 {
 		return keys, ids
@@ -188,7 +240,7 @@ func (t *keyTable) share(part, partBits int, keys []uint64, ids []uint32) ([]uin
 		if head == 0 && seen >= own {
 			break
 		}
-		if head != 0 && int(head>>32>>(32-partBits)) == part {
+		if head != 0 && partOf(uint32(head>>32), partBits) == part {
 			ids = append(ids, uint32(head)-1)
 			for _, word := range t.slots[at+1 : at+1+t.width] {
 				keys = append(keys, word)

@@ -1,15 +1,11 @@
 package exec
 
 import (
-	"fmt"
-	"math/bits"
-	"sync/atomic"
+	"hash/maphash"
 
-	"github.com/allot/allot/engine/column"
 	"github.com/allot/allot/engine/expr"
 	"github.com/allot/allot/engine/kernel"
 	"github.com/allot/allot/engine/vector"
-	"github.com/allot/allot/engine/work"
 )
 
 // keyLayout packs the values of several keys into words, for a [keyTable].
@@ -56,20 +52,22 @@ func put[T uint32 | int64](k *keys, f bitField, values []T) {
 }
 
 func get[T uint32 | int64](k *keys, f bitField, values []T) []T {
+	words, width, mask := k.words[f.word:], k.width, uint64(1)<<f.bits-1
 	for i := range values {
-		values[i] = T(k.words[i*k.width+f.word] >> (f.shift & 63) & (1<<f.bits - 1))
+		values[i] = T(words[i*width] >> (f.shift & 63) & mask)
 	}
 	return values
 }
 
-// rawKey holds values that are not strings as they are.
+// rawKey holds values as they are, but strings by their [fingerprint].
 type rawKey struct {
 	typ             vector.Type
+	seed            maphash.Seed
 	low, high, null bitField // high and null have no bits where they are not needed
 }
 
 func (l *keyLayout) addRaw(t vector.Type, wide, nullable bool) rawKey {
-	k := rawKey{typ: t, low: l.add(64)}
+	k := rawKey{typ: t, seed: maphash.MakeSeed(), low: l.add(64)}
 	if wide {
 		k.high = l.add(64)
 	}
@@ -82,6 +80,9 @@ func (l *keyLayout) addRaw(t vector.Type, wide, nullable bool) rawKey {
 func (r rawKey) put(k *keys, v *vector.Vector) {
 	for i, f := range v.Floats {
 		k.words[i*k.width+r.low.word] = uint64(vector.FloatKey(f))
+	}
+	for i, s := range v.Strings {
+		k.words[i*k.width+r.low.word] = fingerprint(r.seed, s)
 	}
 	put(k, r.low, v.Ints)
 	if r.high.bits > 0 {
@@ -104,7 +105,8 @@ func (r rawKey) put(k *keys, v *vector.Vector) {
 	}
 }
 
-func (r rawKey) chunk(k *keys) *column.Chunk {
+// values reads back keys that are not strings.
+func (r rawKey) values(k *keys) *vector.Vector {
 	n := k.len()
 	v := vector.New(r.typ, n)
 	for i := range v.Floats {
@@ -114,48 +116,19 @@ func (r rawKey) chunk(k *keys) *column.Chunk {
 	if r.high.bits > 0 {
 		v.High = get(k, r.high, make([]int64, n))
 	}
-	if r.null.bits > 0 {
-		v.AllowNulls()
-		for i, null := range get(k, r.null, make([]uint32, n)) {
-			v.Nulls[i] = null != 0
-		}
-	}
-	return column.Encode(v, nil)
+	v.Nulls = r.nulls(k)
+	return v
 }
 
-// groupKey is how one key of an aggregate goes into words, and comes out again.
-type groupKey struct {
-	put   func(*batch, *keys) error
-	chunk func(*keys) *column.Chunk
-}
-
-// groupKey lays out e, by its numbering if it has one.
-func (p *pass) groupKey(l *keyLayout, e *expr.Expr, n *numbering) groupKey {
-	if n == nil {
-		e = p.tabulate(e)
-		if e.Type.InStrings() {
-			n = p.numberingOfStrings(e)
-		}
+func (r rawKey) nulls(k *keys) []bool {
+	if r.null.bits == 0 {
+		return nil
 	}
-	if n != nil {
-		f := l.add(max(bits.Len64(uint64(n.size-1)), 1))
-		return groupKey{
-			put: func(b *batch, k *keys) error {
-				numbers, err := n.numbers(b)
-				put(k, f, numbers)
-				return err
-			},
-			chunk: func(k *keys) *column.Chunk { return n.chunk(get(k, f, kernel.Buffer[uint32](nil, k.len()))) },
-		}
+	nulls := make([]bool, k.len())
+	for i := range nulls {
+		nulls[i] = k.words[i*k.width+r.null.word]>>r.null.shift&1 != 0
 	}
-	raw := l.addRaw(e.Type, p.mayBeWide(e), p.mayBeNull(e))
-	return groupKey{chunk: raw.chunk, put: func(b *batch, k *keys) error {
-		v, err := b.eval(e)
-		if err == nil {
-			raw.put(k, v)
-		}
-		return err
-	}}
+	return nulls
 }
 
 func (p *pass) mayBeWide(e *expr.Expr) bool {
@@ -170,7 +143,7 @@ func (p *pass) mayBeNull(e *expr.Expr) bool {
 	case expr.OpConst:
 		return e.Value.IsNull(0)
 	case expr.OpAdd, expr.OpSubtract, expr.OpMultiply, expr.OpDivide, expr.OpModulo, expr.OpNegate, expr.OpFloor,
-		expr.OpCast, expr.OpDateTrunc:
+		expr.OpCast, expr.OpDateTrunc, expr.OpConcat, "round", "lower", "upper", "substr", "left", "right", "split_part":
 		for _, arg := range e.Args {
 			if p.mayBeNull(arg) {
 				return true
@@ -181,54 +154,16 @@ func (p *pass) mayBeNull(e *expr.Expr) bool {
 	return true
 }
 
-// numberingOfStrings numbers the values of e as they come.
-func (p *pass) numberingOfStrings(e *expr.Expr) *numbering {
-	seen := p.newInterner()
-	return &numbering{
-		size: 1 << 32,
-		numbers: func(b *batch) ([]uint32, error) {
-			v, err := b.eval(e)
-			if err != nil {
-				return nil, err
-			}
-			codes := b.buffer()
-			return codes, seen.intern(codes, v)
-		},
-		chunk: func(codes []uint32) *column.Chunk { return column.OfCodes(e.Type, seen.dictionary, codes) },
-	}
-}
-
-// interner is a dictionary that is charged to the query. Threads may share it.
-type interner struct {
-	run        *Run
-	dictionary *column.Dictionary
-	charged    atomic.Int64
-}
-
-func (r *Run) newInterner() *interner { return &interner{run: r, dictionary: column.NewDictionary()} }
-
-func (n *interner) intern(codes []uint32, v *vector.Vector) error {
-	if !n.dictionary.Intern(codes, v.Strings) {
-		return fmt.Errorf("%w: one key has over 4 GiB of distinct strings; filter more, or use a shorter key", work.ErrMemory)
-	}
-	for i, null := range v.Nulls {
-		if null {
-			codes[i] = 0
-		}
-	}
-	size, charged := n.dictionary.Size(), n.charged.Load()
-	if size > charged && n.charged.CompareAndSwap(charged, size) {
-		return n.run.reserve(size - charged)
-	}
-	return nil
-}
-
-// keepNew makes k the keys of the first n groups, given some keys and their groups.
-func (k *keys) keepNew(words []uint64, groups []uint32, n int) {
+// place makes k at least n keys long, and stores each of words at the place that at gives.
+func (k *keys) place(words []uint64, at []uint32, n int) {
 	k.words = extend(k.words, n*k.width)
-	for i, group := range groups {
-		for w, word := range words[i*k.width : (i+1)*k.width] {
-			k.words[int(group)*k.width+w] = word
+	if placed := k.words; k.width == 1 {
+		for i, word := range words[:len(at)] {
+			placed[at[i]] = word
 		}
+		return
+	}
+	for i, place := range at {
+		copyWords(k.words[int(place)*k.width:], words[i*k.width:(i+1)*k.width])
 	}
 }

@@ -25,6 +25,11 @@ func (r *Run) release(bytes int64) {
 	_ = r.reserve(-bytes) // giving back cannot fail
 }
 
+// hasRoom reports whether so many more bytes could be had just now.
+func (r *Run) hasRoom(bytes int64) bool {
+	return r.memory == nil || r.memory.Reserve(bytes) == nil && r.memory.Reserve(-bytes) == nil
+}
+
 // holding is the memory of one thing that grows. It reserves in steps, to keep threads off the
 // shared count.
 type holding struct {

@@ -32,7 +32,7 @@ func (p *pass) numberingOf(e *expr.Expr) *numbering {
 		}
 	}
 	if a == nil {
-		return nil
+		return p.numberingOfWholes(e)
 	}
 	n := p.numberingOfTable(p.valuesAlong(a, e), func(b *batch) ([]uint32, error) { return a.points(b), nil })
 	if n != nil {

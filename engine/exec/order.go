@@ -3,7 +3,6 @@ package exec
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/allot/allot/engine/column"
 	"github.com/allot/allot/engine/expr"
@@ -73,30 +72,6 @@ func (r *Run) segmentsOfBest(s source) (source, error) {
 	s.numbers = slices.Compact(s.numbers)
 	r.note(s.step, "the best rows lie in %d segments", len(s.numbers))
 	return s, nil
-}
-
-// ranking is the best rows so far.
-type ranking struct {
-	*rankingPlan
-	columns  []vector.Vector // the keys, and then the outputs that are not keys
-	segments vector.Vector   // where each row came from
-	bytes    int64
-	memory   holding
-
-	sorted []uint32
-	// Once enough rows are held, only one that beats row last can matter.
-	full  bool
-	last  int
-	sieve condition
-}
-
-// rankingPlan is what all threads' rankings share.
-type rankingPlan struct {
-	order   []plan.Order
-	exprs   []*expr.Expr // by column
-	outputs []int        // columns
-	want    int64
-	first   *field // the first key, if it is a bounded field
 }
 
 // rank returns the want best rows, with their sorted set.
@@ -171,121 +146,3 @@ func (p *pass) bestFirst(r *rankingPlan) []morsel {
 	return morsels
 }
 
-func (r *ranking) add(b *batch) (err error) {
-	if r.full {
-		if b, err = r.better(b); err != nil || b.n == 0 {
-			return err
-		}
-	}
-	for i, e := range r.exprs {
-		v, err := b.eval(e)
-		if err != nil {
-			return err
-		}
-		r.columns[i].Append(v)
-		r.bytes += v.Size()
-	}
-	for range b.n {
-		r.segments.Ints = append(r.segments.Ints, int64(b.segment))
-	}
-	r.bytes += int64(b.n) * 8
-	if int64(r.segments.Len()-64)/2 >= r.want {
-		r.trim()
-	}
-	return r.memory.cover(2 * r.bytes) // for slices that grow by copying
-}
-
-// better returns the rows that come before the last one held.
-func (r *ranking) better(b *batch) (*batch, error) {
-	better, tied := b.emptyMask(), b.fullMask()
-	if err := keepAll(b, tied, r.sieve); err != nil {
-		return nil, err
-	}
-	for k := 0; k < len(r.order) && !isEmpty(tied); k++ {
-		v, err := b.narrow(tied).eval(r.exprs[k])
-		if err != nil {
-			return nil, err
-		}
-		for i, position := range b.positions(tied) {
-			order := compareBy(r.order[k], v, i, &r.columns[k], r.last)
-			if order < 0 {
-				better[position/64] |= 1 << (position % 64)
-			}
-			if order != 0 {
-				tied[position/64] &^= 1 << (position % 64)
-			}
-		}
-	}
-	return b.narrow(better), nil
-}
-
-func (r *ranking) sort() {
-	r.sorted = sortedRows(r.columns, r.order)
-	r.sorted = r.sorted[:min(int64(len(r.sorted)), r.want)]
-}
-
-// trim drops all but the best rows, and raises the bar.
-func (r *ranking) trim() {
-	r.sort()
-	keep := func(v *vector.Vector) {
-		var kept vector.Vector
-		kept.Gather(v, r.sorted)
-		*v = kept
-		r.bytes += kept.Size()
-	}
-	r.bytes = 0
-	keep(&r.segments)
-	for i := range r.columns {
-		keep(&r.columns[i])
-		// Copies, so that a streamed segment is not kept for the sake of one row.
-		for row, text := range r.columns[i].Strings {
-			r.columns[i].Strings[row] = strings.Clone(text)
-		}
-	}
-	r.full, r.last = true, len(r.sorted)-1
-	r.sieve = r.noWorseThanLast()
-}
-
-// noWorseThanLast returns a quick test of the first key, or nil.
-func (r *ranking) noWorseThanLast() condition {
-	f, o := r.first, r.order[0]
-	switch {
-	case f == nil || r.columns[0].IsNull(r.last) && !o.NullsFirst:
-		return nil
-	case r.columns[0].IsNull(r.last):
-		return nullness{field: f, null: true}
-	}
-	key := f.keyOf(&r.columns[0], r.last)
-	values := &span{field: f, lo: f.lo, hi: key}
-	if o.Descending {
-		values.lo, values.hi = key, f.hi
-	}
-	if o.NullsFirst && f.nullable {
-		return anyOf{values, nullness{field: f, null: true}}
-	}
-	return values
-}
-
-// finish takes in the rows of others, and sorts.
-func (r *ranking) finish(others []ranking) error {
-	for i := range others {
-		other := &others[i]
-		if r.bytes += other.bytes; other.segments.Len() == 0 {
-			continue
-		}
-		if err := r.memory.cover(r.bytes); err != nil {
-			return err
-		}
-		r.segments.Append(&other.segments)
-		for c := range r.columns {
-			r.columns[c].Append(&other.columns[c])
-		}
-		other.columns = nil
-		other.memory.release()
-	}
-	if err := r.memory.cover(r.bytes + int64(r.segments.Len())*sortBytesPerRow); err != nil {
-		return err
-	}
-	r.sort()
-	return nil
-}

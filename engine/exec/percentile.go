@@ -68,13 +68,7 @@ func placeOf(call plan.Call, n int) (place int, beyond float64) {
 
 // between returns the number that lies a share of the way from row 0 of pair to row 1.
 func between(pair *vector.Vector, share float64) float64 {
-	number := func(row int) float64 {
-		if pair.Type.Kind == vector.Float {
-			return pair.Floats[row]
-		}
-		return pair.Int128(row).Float(int(pair.Type.Scale))
-	}
-	lo, hi := number(0), number(1)
+	lo, hi := numberAt(pair, 0), numberAt(pair, 1)
 	switch gap := hi - lo; {
 	case share == 0 || lo == hi:
 		return lo
