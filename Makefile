@@ -2,11 +2,12 @@ PREFIX ?= /usr/local
 GO ?= go
 LINT_VERSION := v2.15.0
 GOTESTSUM_VERSION := v1.13.0
+PEERS := duckdb-cli=1.5.1 python-duckdb=1.5.1 polars=1.44.2
 
 # One static binary, in the tests too.
 export CGO_ENABLED := 0
 
-.PHONY: build test lint bench soak demo install clean
+.PHONY: build test test-avx512 lint bench bench-engine soak demo install clean
 
 build:
 	$(GO) build -trimpath -o bin/allot ./cmd/allot
@@ -14,6 +15,11 @@ build:
 # gotestsum is go test, but it ends with a list of the tests that skipped, and why.
 test:
 	$(GO) run gotest.tools/gotestsum@$(GOTESTSUM_VERSION) --format standard-quiet -- -count=1 -timeout 15m ./...
+
+# The kernels' AVX-512 level under an emulator, for a processor that lacks it. The script says what it needs.
+test-avx512:
+	.ci/fetch-kernel
+	engine/kernel/asm/test-avx512
 
 lint: bin/golangci-lint-$(LINT_VERSION)
 	$(GO) vet ./...
@@ -24,6 +30,11 @@ lint: bin/golangci-lint-$(LINT_VERSION)
 bench:
 	$(GO) test -run '^$$' -bench . -cpu 1 -benchtime 3s ./scheduler
 	$(GO) test -p 1 -run '^$$' -bench . ./internal/... ./e2e/...
+	$(MAKE) bench-engine
+
+# bench/README.md has the flags, such as BENCH='--rows 1m --parts warm'.
+bench-engine: build bin/peers
+	$(GO) run ./bench $(BENCH)
 
 # SEED=0 draws a new seed, which a failure prints.
 SEED ?= 0
@@ -45,3 +56,6 @@ clean:
 bin/golangci-lint-$(LINT_VERSION):
 	GOBIN="$(CURDIR)/bin" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	mv bin/golangci-lint $@
+
+bin/peers:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/$@" --override-channels --channel conda-forge $(PEERS)
