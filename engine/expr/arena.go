@@ -6,7 +6,7 @@ import (
 )
 
 // MaxStringBytes is how much text an expression may make for one batch of rows.
-const MaxStringBytes = 256 << 20
+const MaxStringBytes = 64 << 20
 
 const minBlock, maxBlock = 64, 64 << 10
 
@@ -14,14 +14,14 @@ const minBlock, maxBlock = 64, 64 << 10
 type arena struct {
 	block   []byte
 	scratch []byte // the string being made
-	made    int    // bytes, in this batch
+	room    int    // how many more bytes this batch may make
 }
 
-var errTooMuchText = errors.New("the strings made for one batch of rows would pass the limit of 256 MiB; make shorter ones")
+var errTooMuchText = errors.New("the strings made for one batch of rows would pass the limit of 64 MiB; make shorter ones")
 
 // admit refuses count pieces of size bytes each if they would pass the limit.
 func (a *arena) admit(count int64, size int) error {
-	if min(max(count, 0), MaxStringBytes+1)*int64(size) > int64(MaxStringBytes-a.made) {
+	if min(max(count, 0), MaxStringBytes+1)*int64(size) > int64(a.room) {
 		return errTooMuchText
 	}
 	return nil
@@ -32,7 +32,7 @@ func (a *arena) keep(s []byte) string {
 		a.block = make([]byte, 0, max(len(s), minBlock, min(2*cap(a.block), maxBlock)))
 	}
 	start := len(a.block)
-	a.block, a.made = append(a.block, s...), a.made+len(s)
+	a.block, a.room = append(a.block, s...), a.room-len(s)
 	return view(a.block[start:])
 }
 

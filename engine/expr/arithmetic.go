@@ -13,17 +13,19 @@ var errDivisionByZero = errors.New("division by zero; guard the divisor with NUL
 
 func arithmeticTable() table {
 	ints, decimals, floats := takes(integer, integer), takes(numeric, numeric), takes(double, double)
+	signs := func(exact, float routine) []form {
+		return []form{takes(integer).by(keepingType(exact)), takes(numeric).by(keepingType(exact)), takes(double).by(keepingType(float))}
+	}
 	return table{
 		"+": {ints.tries(integer, addExact), decimals.by(aligned(addExact)), floats.by(onFloats(kernel.AddFloats))},
-		"-": {
-			ints.tries(integer, subtractExact), decimals.by(aligned(subtractExact)), floats.by(onFloats(kernel.SubtractFloats)),
-		},
-		"*":      {ints.tries(integer, multiplyExact), decimals.by(multiplyDecimals), floats.by(onFloats(kernel.MultiplyFloats))},
-		"/":      {ints.by(divideInts), floats.by(onFloats(kernel.DivideFloats))},
+		"-": {ints.tries(integer, subtractExact), decimals.by(aligned(subtractExact)), floats.by(onFloats(kernel.SubtractFloats))},
+		"*": {ints.tries(integer, multiplyExact), decimals.by(multiplyDecimals), floats.by(onFloats(kernel.MultiplyFloats))},
+		"/": {ints.by(divideInts), floats.by(onFloats(kernel.DivideFloats))},
+
 		"%,mod":  {ints.by(divideInts), decimals.by(aligned(remainderExact)), floats.tries(double, remainderFloats)},
 		"div":    {ints.by(renamed(OpDivide)), decimals.by(wholeQuotient)},
-		"negate": {takes(integer).by(keepingType(negateExact)), takes(numeric).by(keepingType(negateExact)), takes(double).by(keepingType(negateFloats))},
-		"abs":    {takes(integer).by(keepingType(absExact)), takes(numeric).by(keepingType(absExact)), takes(double).by(keepingType(absFloats))},
+		"negate": signs(negateExact, negateFloats),
+		"abs":    signs(absExact, absFloats),
 		"sign":   {takes(double).gives(integer, toInts(func(c *call, row int) int64 { return signOf(c.args[0], row) }))},
 	}
 }

@@ -175,6 +175,19 @@ func castModified(op Op, e *Expr, to vector.Type, modifiers []int) (*Expr, error
 	case to.Kind == timestamp && (n == vector.Micros || n == vector.Nanos):
 		to.Scale = uint8(n)
 		return cast(op, e, to, nil)
+	case to.Kind == timestamp && n == 0:
+		return castToSeconds(op, e, to)
 	}
 	return nil, fmt.Errorf("type %s cannot have the modifiers %v; leave them out", to, modifiers)
+}
+
+func castToSeconds(op Op, e *Expr, to vector.Type) (*Expr, error) {
+	e, err := cast(op, e, to, nil)
+	if err != nil {
+		return nil, err
+	}
+	if e, err = Call(OpAdd, e, intConst(vector.Of(interval), vector.Second/2)); err != nil {
+		return nil, err
+	}
+	return Call(OpDateTrunc, Literal("second"), e)
 }

@@ -35,10 +35,22 @@ func buildComparison(op Op, args []*Expr) (*Expr, error) {
 	if common.Scale == vector.Nanos && common.Kind == timestamp && args[0].Type.Scale != args[1].Type.Scale {
 		return compareEpochs(op, args)
 	}
-	if args, err = castAll(args, common); err != nil {
-		return nil, err
+	for i, arg := range args {
+		if common.Kind == numeric && arg.Type.Kind == numeric && arg.Type != common {
+			args[i] = rescaled(arg, common)
+		} else if args[i], err = Cast(arg, common); err != nil {
+			return nil, err
+		}
 	}
 	return buildPredicate(op, args)
+}
+
+// opRescale gives a decimal more digits after the point, only to be compared. A value that has no room
+// for them becomes one that is beyond every decimal.
+const opRescale Op = "rescale"
+
+func rescaled(e *Expr, to vector.Type) *Expr {
+	return node(opRescale, to, method{run: multiplyBy(vector.Pow10(int(to.Scale - e.Type.Scale)))}, e)
 }
 
 func isOrdering(op Op) bool { return op != OpEqual && op != OpNotEqual && op != OpDistinct }

@@ -101,6 +101,10 @@ func (c *call) overflow(row int) error {
 	switch c.expr.Op {
 	case OpTryCast:
 		return c.reject(row, nil)
+	case opRescale:
+		beyond, _ := vector.Pow10(vector.MaxDigits).Multiply(vector.Wide(signOf(c.args[0], row)))
+		c.out.SetInt128(row, beyond)
+		return nil
 	case OpCast:
 		return fmt.Errorf("%.50s is out of range for type %s", c.args[0].AppendText(nil, row), castTypeName(c.expr))
 	default:

@@ -25,16 +25,14 @@ func dateFormatTable() table {
 	}
 }
 
-const maxLayoutBytes = 1000
-
 // withLayout builds a function that writes a timestamp, if its result is text, or else reads one.
 func withLayout(parse func(pattern string) (layout, error), result vector.Type) builder {
 	return func(op Op, args []*Expr) (*Expr, error) {
 		if args[1].isNull() {
 			return nullConst(result), nil
 		}
-		if !args[1].isConst() || len(args[1].Value.Strings[0]) > maxLayoutBytes {
-			return nil, fmt.Errorf("the pattern of %s must be a constant of at most %d bytes", op, maxLayoutBytes)
+		if !args[1].isConst() || len(args[1].Value.Strings[0]) > maxPatternBytes {
+			return nil, fmt.Errorf("the pattern of %s must be a constant of at most %d bytes", op, maxPatternBytes)
 		}
 		pattern := args[1].Value.Strings[0]
 		l, err := parse(pattern)

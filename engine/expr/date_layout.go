@@ -153,7 +153,7 @@ func strftimeLayout(pattern string) (layout, error) {
 		code := firstChars(rest, 1)
 		f, ok := strftimeField(code)
 		if !ok {
-			return nil, fmt.Errorf("%%%s is not a supported format code; use those of %s", code, "%Y-%m-%d %H:%M:%S and their kin")
+			return nil, fmt.Errorf("%%%s is not a supported format code; the letters are Y y G m B b V d j A a u w H I p M S g f F T", code)
 		}
 		f.bare = bare || f.names != nil
 		l, pattern = append(l, f), rest[len(code):]

@@ -1,9 +1,7 @@
 package expr
 
 import (
-	"encoding/binary"
 	"slices"
-	"unsafe"
 
 	"github.com/allot/allot/engine/vector"
 )
@@ -35,8 +33,10 @@ func NewEvaluator(e *Expr) *Evaluator {
 }
 
 // Eval computes every row of in. The result must not be changed, and is valid until the next call.
-func (ev *Evaluator) Eval(in Input) (*vector.Vector, error) {
-	ev.input, ev.rows, ev.scopes, ev.arena.made = in, in.Len(), ev.scopes[:0], 0
+func (ev *Evaluator) Eval(in Input) (*vector.Vector, error) { return ev.eval(in, MaxStringBytes) }
+
+func (ev *Evaluator) eval(in Input, maxStringBytes int) (*vector.Vector, error) {
+	ev.input, ev.rows, ev.scopes, ev.arena.room = in, in.Len(), ev.scopes[:0], maxStringBytes
 	ev.enter(nil)
 	return ev.root.eval()
 }
@@ -61,33 +61,6 @@ func (ev *Evaluator) callOf(e *Expr) *call {
 	c := &call{expr: e, evaluator: ev}
 	ev.calls[e.hash] = c
 	return c
-}
-
-// method is how an Expr is computed.
-type method struct {
-	run   routine
-	nulls nullRule
-	fails bool // whether run may return an error
-	unary bool // run has the Args after the first built in
-}
-
-// routine fills c.out from c.args. The rows that are NULL in c.out already need no value, and must
-// cause no error.
-type routine func(c *call) error
-
-type nullRule uint8
-
-const (
-	strict  nullRule = iota // a NULL in any argument gives NULL
-	lenient                 // the routine looks at its arguments' NULLs
-	lazy                    // and it computes them too, on the rows that reach them
-)
-
-func (m method) operands(args []*Expr) []*Expr {
-	if m.unary {
-		return args[:1]
-	}
-	return args
 }
 
 // call is one part of an expression, with the memory that computing it takes.
@@ -184,91 +157,13 @@ func (c *call) guarded(i int, unreached func() []bool) (*vector.Vector, error) {
 		return operand.eval()
 	}
 	if len(ev.scopes) == 1 && !operand.wary { // trying again at every depth would take exponential time
-		made := ev.arena.made
+		room := ev.arena.room
 		if v, err := operand.eval(); err == nil {
 			return v, nil
 		}
-		operand.wary, ev.arena.made = true, made
+		operand.wary, ev.arena.room = true, room
 	}
 	ev.enter(unreached())
 	defer ev.leave()
 	return operand.eval()
-}
-
-func (c *call) addNulls(nulls []bool) {
-	if c.out.HasNulls() {
-		either(c.out.Nulls, nulls)
-	} else {
-		c.out.Nulls = append(c.out.Nulls, nulls...)
-	}
-}
-
-// either sets in dst what is set in src, eight rows at a time.
-func either(dst, src []bool) {
-	to, from := reinterpret[byte](dst), reinterpret[byte](src)
-	for ; len(from) >= 8; to, from = to[8:], from[8:] {
-		binary.NativeEndian.PutUint64(to, binary.NativeEndian.Uint64(to)|binary.NativeEndian.Uint64(from))
-	}
-	for i, b := range from {
-		to[i] |= b
-	}
-}
-
-// reinterpret views a slice as another type of the same size.
-func reinterpret[To, From byte | bool | int64 | float64](s []From) []To {
-	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), len(s))
-}
-
-// each calls do for the rows that need a value, until it fails.
-func (c *call) each(do func(row int) error) error {
-	for row := range c.evaluator.rows {
-		if !c.out.IsNull(row) {
-			if err := do(row); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// The arguments of a row, by position.
-func (c *call) int(arg, row int) int64     { return c.args[arg].Ints[row] }
-func (c *call) float(arg, row int) float64 { return c.args[arg].Floats[row] }
-func (c *call) text(arg, row int) string   { return c.args[arg].Strings[row] }
-
-// intOr and textOr return an optional argument, or its default.
-func (c *call) intOr(arg, row int, otherwise int64) int64 {
-	if arg < len(c.args) {
-		return c.int(arg, row)
-	}
-	return otherwise
-}
-
-func (c *call) textOr(arg, row int, otherwise string) string {
-	if arg < len(c.args) {
-		return c.text(arg, row)
-	}
-	return otherwise
-}
-
-// toInts makes a routine of a function that cannot fail, for a result that is held in Ints.
-func toInts(f func(c *call, row int) int64) routine {
-	return func(c *call) error {
-		for row := range c.out.Ints {
-			if !c.out.IsNull(row) {
-				c.out.Ints[row] = f(c, row)
-			}
-		}
-		return nil
-	}
-}
-
-// tryInts is [toInts] for a function that may fail.
-func tryInts(f func(c *call, row int) (int64, error)) routine {
-	return func(c *call) error {
-		return c.each(func(row int) (err error) {
-			c.out.Ints[row], err = f(c, row)
-			return err
-		})
-	}
 }

@@ -15,6 +15,11 @@ func likeTable() table {
 
 const defaultEscape = `\`
 
+// maxPatternBytes bounds the searches whose time may grow with both the text and the pattern.
+const maxPatternBytes = 10_000
+
+var errLongPattern = errors.New("a pattern may have at most 10,000 bytes")
+
 func buildLike(op Op, args []*Expr) (*Expr, error) {
 	fold := op == OpILike
 	if !all(args[1:], (*Expr).isValue) {
@@ -61,6 +66,9 @@ type pattern []piece
 type piece []string
 
 func compileLike(source, escape string, fold bool) (pattern, error) {
+	if len(source) > maxPatternBytes {
+		return nil, errLongPattern
+	}
 	if utf8.RuneCountInString(escape) > 1 {
 		return nil, errors.New("the ESCAPE of LIKE must be one character, or empty")
 	}

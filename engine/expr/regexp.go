@@ -20,8 +20,6 @@ func regexpTable() table {
 	}
 }
 
-const maxRegexpBytes = 10_000
-
 // expression is a compiled regular expression, with what it was compiled from.
 type expression struct {
 	*regexp.Regexp
@@ -29,8 +27,8 @@ type expression struct {
 }
 
 func compileRegexp(op Op, source, flags string) (expression, error) {
-	if len(source) > maxRegexpBytes {
-		return expression{}, fmt.Errorf("a regular expression may have at most %d bytes", maxRegexpBytes)
+	if len(source) > maxPatternBytes {
+		return expression{}, errLongPattern
 	}
 	modes := "(?s)"
 	if op == "~*" {
@@ -53,8 +51,8 @@ func compileRegexp(op Op, source, flags string) (expression, error) {
 // regexpOf returns the regular expression of a row.
 type regexpOf func(c *call, row int) (expression, error)
 
-// withRegexp builds a function whose second argument is a regular expression. A constant one is compiled
-// here, and any other whenever it differs from that of the row before.
+// withRegexp builds a function whose second argument is a regular expression. A constant one is
+// compiled once, here.
 func withRegexp(result vector.Kind, flagsAt int, makeRoutine func(regexpOf) routine) builder {
 	return func(op Op, args []*Expr) (*Expr, error) {
 		flags := textConst("")
@@ -62,12 +60,7 @@ func withRegexp(result vector.Kind, flagsAt int, makeRoutine func(regexpOf) rout
 			flags = args[flagsAt]
 		}
 		if !args[1].isValue() || !flags.isValue() {
-			return node(op, vector.Of(result), method{fails: true, run: makeRoutine(func(c *call, row int) (_ expression, err error) {
-				if source, flags := c.text(1, row), c.textOr(flagsAt, row, ""); c.regexp.Regexp == nil || c.regexp.source != source || c.regexp.flags != flags {
-					c.regexp, err = compileRegexp(op, source, flags)
-				}
-				return c.regexp, err
-			})}, args...), nil
+			return node(op, vector.Of(result), method{run: makeRoutine(varyingRegexp(flagsAt)), fails: true}, args...), nil
 		}
 		re, err := compileRegexp(op, args[1].Value.Strings[0], flags.Value.Strings[0])
 		if err != nil {
@@ -75,6 +68,17 @@ func withRegexp(result vector.Kind, flagsAt int, makeRoutine func(regexpOf) rout
 		}
 		run := makeRoutine(func(*call, int) (expression, error) { return re, nil })
 		return node(op, vector.Of(result), method{run: run}, args...), nil
+	}
+}
+
+// varyingRegexp compiles a row's regular expression whenever it differs from that of the row before.
+func varyingRegexp(flagsAt int) regexpOf {
+	return func(c *call, row int) (_ expression, err error) {
+		source, flags := c.text(1, row), c.textOr(flagsAt, row, "")
+		if c.regexp.Regexp == nil || c.regexp.source != source || c.regexp.flags != flags {
+			c.regexp, err = compileRegexp(c.expr.Op, source, flags)
+		}
+		return c.regexp, err
 	}
 }
 

@@ -29,7 +29,7 @@ func textTable() table {
 		"rpad":        {takes(text, integer).perhaps(text).tries(text, toStrings(pad))},
 		"replace":     {takes(text, text, text).gives(text, toStrings(replace))},
 		"overlay":     {takes(text, text, integer).perhaps(integer).tries(text, toStrings(overlay))},
-		"translate":   {takes(text, text, text).gives(text, toStrings(translate))},
+		"translate":   {takes(text, text, text).tries(text, toStrings(translate))},
 		"||": {
 			takes(text, text).gives(text, toStrings(concat)),
 			takes(bytea, bytea).gives(bytea, toStrings(concat)),
@@ -162,6 +162,9 @@ func overlay(dst []byte, c *call, row int) ([]byte, error) {
 
 func translate(dst []byte, c *call, row int) ([]byte, error) {
 	from, to := c.text(1, row), c.text(2, row)
+	if len(from)+len(to) > maxPatternBytes {
+		return nil, errLongPattern
+	}
 	for char := range strings.SplitSeq(c.text(0, row), "") {
 		if before, _, found := strings.Cut(from, char); found {
 			char = firstChars(afterChars(to, countChars(before)), 1)

@@ -55,8 +55,8 @@ func node(op Op, t vector.Type, m method, args ...*Expr) *Expr {
 	if !all(args, (*Expr).isConst) {
 		return e
 	}
-	v, err := NewEvaluator(e).Eval(oneRow{})
-	if err != nil || t.InStrings() && len(v.Strings[0]) > maxFoldedBytes {
+	v, err := NewEvaluator(e).eval(oneRow{}, maxFoldedBytes)
+	if err != nil {
 		return e
 	}
 	return Const(v)
