@@ -9,6 +9,8 @@ const (
 	stride = 8
 	// lead is how many strings ahead of their use the lines are asked for.
 	lead = 2 * stride
+	// nearBytes of entries stay in the processor's cache without being asked for.
+	nearBytes = 64 << 10
 )
 
 // Intern stores the code of each value in codes, and copies in those that are new.
@@ -32,6 +34,7 @@ type batch struct {
 	keys    [internBatch]key
 	words   [internBatch]uint32 // twice the home of each key
 	guesses [internBatch]string
+	starts  [internBatch]uint32 // the word where each guess starts
 	missing [internBatch]uint8
 }
 
@@ -75,11 +78,12 @@ func (b *batch) confirm(entries *Strings, codes []uint32, values []string) {
 		}
 	}
 	entries.gather(b.guesses[:], codes)
-	var starts [internBatch]uint32
-	for i, code := range codes {
-		starts[i] = entries.Ends[code] / 8
+	if len(entries.Data) > nearBytes {
+		for i, code := range codes {
+			b.starts[i] = entries.Ends[code] / 8
+		}
+		kernel.Prefetch(entries.words(), b.starts[:len(codes)])
 	}
-	kernel.Prefetch(entries.words(), starts[:len(codes)])
 	for i, s := range values {
 		if b.guesses[i] != s {
 			codes[i] = 0
@@ -95,14 +99,14 @@ func (d *Dictionary) add(codes []uint32, values []string, keys []key, missing []
 	defer d.now.Store(&e)
 	for _, i := range missing {
 		s, count := values[i], e.entries.Len()
-		if len(s) > d.maxBytes-len(e.entries.Data) || count > maxEntries {
-			return false
-		}
 		if count > e.room() || len(e.entries.Ends) == cap(e.entries.Ends) {
 			e.reserve(min(2*count, maxEntries), 0)
 		}
 		code, free := e.probe(keys[i], e.home(keys[i]), s, &e.entries)
 		if code == 0 {
+			if len(s) > d.maxBytes-len(e.entries.Data) || count >= maxEntries {
+				return false
+			}
 			if need := len(e.entries.Data) + len(s); need > cap(e.entries.Data) {
 				e.reserve(0, min(need+need/2, d.maxBytes))
 			}

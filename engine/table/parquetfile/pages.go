@@ -126,6 +126,8 @@ func (w *window) walk(m *chunkMeta, visit func(*page) error) error {
 		}
 		offset = p.offset + int64(p.stored)
 		switch {
+		case int64(p.raw) > max(m.RawBytes, 16<<20): // with leeway, as writers differ on what they count
+			return damaged("a page claims to have %d bytes, in a column of %d", p.raw, m.RawBytes)
 		case p.isData():
 			if left -= int64(p.values); left < 0 {
 				return damaged("its pages hold more values than it has rows")

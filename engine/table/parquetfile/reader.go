@@ -1,6 +1,7 @@
 package parquetfile
 
 import (
+	"errors"
 	"io"
 	"math/bits"
 
@@ -10,6 +11,11 @@ import (
 	"github.com/allot/allot/engine/kernel"
 	"github.com/allot/allot/engine/vector"
 )
+
+// maxTextBytes keeps a small file from inflating without end.
+const maxTextBytes = 2 << 30
+
+var errTooMuchText = errors.New("it has over 2 GiB of strings in one place; write the file with smaller row groups")
 
 // Reader decodes one column of one segment at a time. Its zero value is ready, and it keeps its
 // memory from one to the next.
@@ -26,6 +32,7 @@ type Reader struct {
 	run     column.Run
 
 	arena             []byte // pages, which strings point into
+	held              int64  // bytes, in this arena and those that it outgrew
 	strings           []string
 	lengths, prefixes []int32
 	flags             mask
@@ -55,7 +62,7 @@ func (r *Reader) start(w window, c *Column, codec format.CompressionCodec, rows 
 	r.window, r.column, r.codec = w, c, codec
 	r.present.reset(rows)
 	r.values.Reset(c.Type, 0)
-	r.picks, r.entries, r.arena = r.picks[:0], -1, r.arena[:0]
+	r.picks, r.entries, r.arena, r.held = r.picks[:0], -1, r.arena[:0], 0
 }
 
 // room returns n bytes with [padding] after them. They are left alone until the next Read if the
@@ -63,16 +70,19 @@ func (r *Reader) start(w window, c *Column, codec format.CompressionCodec, rows 
 func (r *Reader) room(n int) []byte {
 	size := (n + padding + 7) &^ 7
 	if cap(r.arena)-len(r.arena) < size {
-		r.arena = make([]byte, 0, max(size+size/4, 2*cap(r.arena)))
+		r.arena = make([]byte, 0, max(size+size/4, min(2*cap(r.arena), segmentBytes)))
 	}
 	at := len(r.arena)
-	r.arena = r.arena[:at+size]
+	r.arena, r.held = r.arena[:at+size], r.held+int64(n)
 	return r.arena[at : at+n : at+size]
 }
 
 func (r *Reader) addPage(p *page) error {
 	if !r.column.Type.InStrings() {
-		r.arena = r.arena[:0]
+		r.arena, r.held = r.arena[:0], 0
+	}
+	if r.held+int64(p.raw) > maxTextBytes {
+		return errTooMuchText
 	}
 	data, err := r.inflate(p)
 	if err != nil {
