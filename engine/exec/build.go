@@ -132,6 +132,7 @@ func (r *Run) index(side *buildSide, j *plan.Join, segments []segment, rows int,
 		}
 	}
 	side.listRows(numbers)
+	side.table.seal()
 	return nil
 }
 

@@ -21,6 +21,7 @@ type keyTable struct {
 	bits   int // there are 1<<bits slots
 	slots  []uint64
 	memory holding
+	screen screen
 }
 
 // farSlots is the number of words beyond which slots are worth prefetching.
@@ -94,6 +95,7 @@ func (t *keyTable) inTurns(keys []uint64, ids []uint32, lookUp func(keys []uint6
 		lookUp(keys, ids)
 		return
 	}
+	t.screen.divert(ids)
 	var homes [turn]uint32
 	for at := -ahead; at < len(ids); at += turn {
 		if next := at + ahead; next < len(ids) {

@@ -145,4 +145,3 @@ func (p *pass) bestFirst(r *rankingPlan) []morsel {
 	slices.SortStableFunc(morsels, func(a, b morsel) int { return cmp.Compare(promise[a.at], promise[b.at]) })
 	return morsels
 }
-

@@ -50,6 +50,20 @@ func TestKeyTableNumbersKeysAsAMapDoes(t *testing.T) {
 			}
 		}
 
+		table.seal()
+		for key, number := range want {
+			var found [2]uint32
+			table.find(key[:width], found[:1])
+			if found[0] != number+1 {
+				t.Fatalf("once sealed, key %v is found as %d", key, found[0])
+			}
+			if key[0]++; number%16 == 0 {
+				if table.find(key[:width], found[1:]); found[1] != 0 {
+					t.Fatalf("key %v was never added", key)
+				}
+			}
+		}
+
 		partBits := rapid.IntRange(0, 12).Draw(t, "partBits")
 		for part := range 1 << partBits {
 			keys, ids := table.share(part, partBits, nil, nil)
