@@ -35,6 +35,9 @@ func TestShortCutsAreTakenAndChangeNoAnswer(t *testing.T) {
 		{"select id, note from sales order by weight desc, note limit 1", "299999,order 8d9a2f31", "the best rows lie in 1 segments"},
 		{"select count(*), sum(n) from (select weight, count(*) n from sales group by 1) w", "300000,300000", "grouped by hashing"},
 		{"select count(*) from sales join (values ('north'), ('west'), ('north')) v(s) on shop = s", "200000", "looked up for 4 values"},
+		{"select s, count(*), count(id), max(id) from (values ('north'), ('west'), (null), ('north')) v(s) left join sales on shop = s and id < 10 group by 1 order by 1",
+			"north,8,8,9|west,1,0,|,1,0,", "Read step 6, step 8"},
+		{"select count(*) from sales where price > 1.5 * (select avg(price) from sales)", "75000", "Join step 2, all rows"},
 	} {
 		cached.expect(c.sql, c.want)
 		streamed.expect(c.sql, c.want)

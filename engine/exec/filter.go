@@ -14,7 +14,7 @@ func (p *pass) conjunction(tests []*expr.Expr) condition {
 	if len(tests) == 0 {
 		return nil
 	}
-	return cheapestFirst(p.conditions(tests))
+	return cheapestFirst(p.conditions(p.withConstants(tests)))
 }
 
 func (p *pass) conditions(tests []*expr.Expr) []condition {

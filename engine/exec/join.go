@@ -2,7 +2,9 @@ package exec
 
 import (
 	"math"
+	"slices"
 
+	"github.com/allot/allot/engine/column"
 	"github.com/allot/allot/engine/expr"
 	"github.com/allot/allot/engine/kernel"
 	"github.com/allot/allot/engine/plan"
@@ -36,8 +38,33 @@ func (p *pass) newJoin(j *plan.Join, side int) *join {
 		f.side, f.nullable = side, j.Left || f.chunk.Nulls > 1
 		p.fields[c.ID] = f
 	}
+	if len(j.Keys) == 0 && len(j.On) == 0 && n.build.starts == nil && n.build.table.len == 1 {
+		// The one row of a subquery is in every pair, so tests can take its values as constants.
+		for i, c := range j.Columns {
+			var value vector.Vector
+			value.Append(new(column.Decoder).Range(n.build.chunks[i], 1, 2))
+			p.constants[c.ID] = expr.Const(&value)
+		}
+	}
 	n.on, n.filter = p.conjunction(j.On), p.conjunction(j.Filter)
 	return n
+}
+
+// withConstants returns tests with the columns that have but one value replaced by it.
+func (p *pass) withConstants(tests []*expr.Expr) []*expr.Expr {
+	if len(p.constants) == 0 {
+		return tests
+	}
+	tests = slices.Clone(tests)
+	for i, test := range tests {
+		tests[i] = test.Replace(func(part *expr.Expr) *expr.Expr {
+			if part.Op != expr.OpColumn {
+				return nil
+			}
+			return p.constants[part.Column]
+		})
+	}
+	return tests
 }
 
 // tabulate looks up each value that the key can have, if they are few.
@@ -73,6 +100,13 @@ func (j *join) match(b *batch) ([]uint32, error) {
 	if j.axis != nil {
 		matches := j.axis.points(b)
 		kernel.Gather(matches, j.matches, matches, 0)
+		return matches, nil
+	}
+	if len(j.probes) == 0 {
+		matches := b.buffer()
+		for i := range matches {
+			matches[i] = uint32(j.build.table.len) // the one key, unless there are no rows
+		}
 		return matches, nil
 	}
 	values := make([]*vector.Vector, len(j.probes))

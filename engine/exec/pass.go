@@ -18,10 +18,11 @@ type pass struct {
 	chunks [][]*column.Chunk // by slot, then as in numbers
 	cached bool              // else there are no chunks, and each morsel reads its own
 
-	fields  map[expr.ColumnID]*field
-	filter  condition
-	joins   []*join
-	morsels []morsel
+	fields    map[expr.ColumnID]*field
+	constants map[expr.ColumnID]*expr.Expr
+	filter    condition
+	joins     []*join
+	morsels   []morsel
 
 	rowsIn    int64
 	rowsGuess int64 // see expectedRows; 0 until guessed
@@ -42,7 +43,7 @@ const (
 )
 
 func (r *Run) open(s source) (*pass, error) {
-	p := &pass{Run: r, source: s, fields: map[expr.ColumnID]*field{}, rowsIn: s.totalRows()}
+	p := &pass{Run: r, source: s, fields: map[expr.ColumnID]*field{}, constants: map[expr.ColumnID]*expr.Expr{}, rowsIn: s.totalRows()}
 	var err error
 	if p.chunks, p.cached, err = r.load(s); err != nil {
 		return nil, err

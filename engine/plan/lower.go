@@ -68,9 +68,14 @@ func (p *planner) pass(links []link, step *Step) *Step {
 	for _, l := range links {
 		used.add(slices.Concat(l.probe, l.on, l.filters)...)
 	}
-	step.From = input(links[0].source, used)
-	step.From.Filter = slices.Concat(links[0].filters, step.From.Filter)
-	for _, l := range links[1:] {
+	first, rest := links[0], links[1:]
+	if isLopsided(links) {
+		step.From, rest = p.turn(first.source, rest[0], used), rest[1:]
+	} else {
+		step.From = input(first.source, used)
+	}
+	step.From.Filter = slices.Concat(first.filters, step.From.Filter)
+	for _, l := range rest {
 		step.Joins = append(step.Joins, p.lowerJoin(l, used))
 	}
 	return step
