@@ -96,10 +96,12 @@ func newOwnEngine() (*ownEngine, error) {
 	if err != nil {
 		return nil, err
 	}
-	cache, working := memory*4/10, memory*3/10
-	e := &ownEngine{threads: runtime.GOMAXPROCS(0), memory: memory, working: working, ballast: make([]byte, min(memory/8, 128<<20))}
+	const program = 24 << 20 // its code, and what the kernel keeps for it
+	heap := max(memory-program, memory/2)
+	cache, working := heap*4/10, heap*3/10
+	e := &ownEngine{threads: runtime.GOMAXPROCS(0), memory: memory, working: working, ballast: make([]byte, min(heap/8, 128<<20))}
 	e.Engine = engine.New(engine.Options{Threads: e.threads, CacheBytes: cache})
-	debug.SetMemoryLimit(memory*85/100 + int64(len(e.ballast)))
+	debug.SetMemoryLimit(heap*85/100 + int64(len(e.ballast)))
 	return e, nil
 }
 
