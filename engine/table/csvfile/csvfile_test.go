@@ -128,6 +128,8 @@ func TestHeaders(t *testing.T) {
 		{"land,2023,2024\nFR,1,2\n", "land text: FR; 2023 bigint: 1; 2024 bigint: 2"},
 		{"t,v\ns,m/s\n1,2\n3,4\n", "t bigint: 1|3; v bigint: 2|4"},
 		{"k,v\nx,unknown\ny,2\nz,4\n", "k text: x|y|z; v text: unknown|2|4"},
+		{"t,v\n-,kg\n1,2\n3,4\n", "t bigint: 1|3; v bigint: 2|4"},
+		{"t,v\n-,NA\n1,2\n3,4\n", "t bigint: ∅|1|3; v bigint: ∅|2|4"},
 		{"id,7\n1,2\n", "id bigint: 1; 7 bigint: 2"},
 		{"Who,,Money\nid,name,paid\n1,a,2\n", "id bigint: 1; name text: a; paid bigint: 2"},
 		{"a,n\nx,1\n\na,n\ny,2\n", "a text: x|a|y; n text: 1|n|2"},

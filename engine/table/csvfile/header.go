@@ -76,16 +76,19 @@ func (s *sample) standsOut(i int) bool {
 }
 
 // isUnits reports whether row i holds nothing but words above columns of numbers, such as kg or %.
-func (s *sample) isUnits(i int) bool {
+func (s *sample) isUnits(i int) (found bool) {
 	if i+2 >= len(s.rows) || len(s.rows[i].cells) < 2 || s.rows[i].unreadable != nil {
 		return false
 	}
 	for column, cell := range s.rows[i].cells {
-		if cell != "" && (isData(cell) || isNullMarker([]byte(cell)) || columnTraits(s.rows[i+1:], column)&asNumber == 0) {
-			return false
+		if cell == "" || isNullMarker([]byte(cell)) {
+			continue
+		}
+		if found = !isData(cell) && columnTraits(s.rows[i+1:], column)&asNumber != 0; !found {
+			break
 		}
 	}
-	return true
+	return found
 }
 
 const maxTitles = 40
