@@ -14,6 +14,8 @@ const (
 	// A query runs until it has had mostRuns, or leastRuns and enoughSeconds. The fastest counts.
 	leastRuns, mostRuns = 3, 10
 	enoughSeconds       = 2
+	// A long run that takes so many times another set-up's is not repeated.
+	hopeless = 3
 
 	firstTouchRuns   = 3
 	firstTouchTarget = 1.5
@@ -40,7 +42,8 @@ func (b board) seconds(contender string, query int) float64 {
 	return math.NaN()
 }
 
-// time runs a query once, and keeps its time and its answer.
+// time runs a query once, and keeps its time and its answer. If Allot fails, that is a fault, and the
+// time is infinite.
 func (t *trial) time(ctx context.Context, b board, setup string, who asker, query int) (seconds float64, err error) {
 	a, err := who.ask(ctx, query)
 	if err != nil {
@@ -70,6 +73,9 @@ func (t *trial) timeWarm(ctx context.Context, b board, setup string, who asker) 
 				spent += seconds
 			}
 			best = min(best, seconds)
+			if math.IsInf(seconds, 1) || best > max(enoughSeconds, hopeless*b.seconds(contenderOf(setup), query)) {
+				break
+			}
 		}
 		log.Printf("%s, query %d: %s ms", setup, query, figure(1e3*best))
 	}

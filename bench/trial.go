@@ -21,7 +21,7 @@ type trial struct {
 
 	sizes   map[string]footprint // of the peers' set-ups that have run
 	results []result
-	faults  []error // queries that failed in Allot
+	faults  []error // what failed, and the answers that were wrong
 }
 
 type result struct {
@@ -56,11 +56,12 @@ func runTrial(ctx context.Context, o options, s *suite, size string) (err error)
 	}
 	fmt.Printf("## %s, %s rows, %d threads\n\n", s.name, size, threads)
 	for _, part := range parts {
-		if !slices.Contains(o.parts, part.name) {
+		if !slices.Contains(o.parts, part.name) || ctx.Err() != nil {
 			continue
 		}
 		if err := part.run(t, ctx); err != nil {
-			return fmt.Errorf("%s: %w", part.name, err)
+			fmt.Printf("This part failed: %v\n\n", err)
+			t.faults = append(t.faults, fmt.Errorf("%s: %w", part.name, err))
 		}
 	}
 	return t.checkAnswers()
@@ -160,6 +161,7 @@ func (t *trial) checkAnswers() error {
 			checked++
 		}
 	}
-	fmt.Printf("%d of Allot's answers were found equal to DuckDB's. Wrong or failed, in any contender: %d.\n\n", checked, len(t.faults))
+	t.faults = slices.CompactFunc(t.faults, func(a, b error) bool { return a.Error() == b.Error() })
+	fmt.Printf("%d of Allot's answers were found equal to DuckDB's. Failures and wrong answers, in all: %d.\n\n", checked, len(t.faults))
 	return errors.Join(t.faults...)
 }
