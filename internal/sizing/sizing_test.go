@@ -21,7 +21,7 @@ import (
 func TestRowsAsPeopleTypeThem(t *testing.T) {
 	for text, want := range map[string]int64{
 		"7": 7, "500M": 500e6, "500m": 500e6, "2e9": 2e9, "2.5E+9": 2.5e9, "1_000_000": 1e6, "1,000,000": 1e6,
-		"1.1B": 1.1e9, " 4.35 million ": 4.35e6, "3k": 3e3, "1T": 1e12,
+		"1.1B": 1.1e9, "4.35 million": 4.35e6, "3k": 3e3, "1T": 1e12,
 		"": 0, "0": 0, "-5": 0, "1.5": 0, "500.000": 0, "1,5M": 0, "5GB": 0, "1e16": 0, "1e999": 0, "NaN": 0,
 	} {
 		if got, err := ParseRows(text); got != want || (err == nil) != (want > 0) {

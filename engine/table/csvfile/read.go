@@ -103,10 +103,10 @@ func (d *decoder) setNumber(row int, value []byte) bool {
 		return false
 	}
 	var err error
-	switch t := d.into.Type; {
-	case t.Kind == vector.Float:
+	switch d.into.Type.Kind {
+	case vector.Float:
 		d.into.Floats[row], err = n.float(value, d.mark)
-	case t.Kind == vector.Int:
+	case vector.Int:
 		d.into.Ints[row] = n.int()
 		return n.whole && n.fitsInt()
 	default:

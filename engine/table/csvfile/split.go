@@ -38,7 +38,8 @@ type splitter struct {
 
 // load starts on text, which must have room for a byte and a [kernel.Slack] more.
 func (s *splitter) load(text []byte) {
-	s.buffer, s.at, s.nextStop = append(text, '\n'), 0, 0
+	text = append(text, '\n')
+	s.buffer, s.at, s.nextStop = text, 0, 0
 	words := (len(s.buffer) + 63) / 64
 	s.mask, s.found = kernel.Buffer(s.mask, words), kernel.Buffer(s.found, words)
 	clear(s.found)
