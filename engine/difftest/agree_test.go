@@ -5,6 +5,7 @@ import (
 	"flag"
 	"math/rand/v2"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"github.com/allot/allot/engine"
@@ -25,29 +26,38 @@ func TestAgreesWithDuckDB(t *testing.T) {
 		queries[i] = g.query()
 		statements[i] = queries[i].theirs()
 	}
-	expected := askDuckDB(t, dir, statements)
 
-	for name, options := range map[string]engine.Options{
-		"cached":    {Threads: 3, CacheBytes: 1 << 30},
-		"streaming": {Threads: 2, CacheBytes: 1 << 10},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			checkAll(t, engine.New(options), folder(dir), queries, expected)
-		})
-	}
+	var cached, streamed []*collector
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() {
+		cached = ask(t.Context(), engine.Options{Threads: 3, CacheBytes: 1 << 30}, folder(dir), queries)
+		streamed = ask(t.Context(), engine.Options{Threads: 2, CacheBytes: 1 << 10}, folder(dir), queries)
+	})
+	expected := askDuckDB(t, dir, statements)
+	running.Wait()
+
+	t.Run("cached", func(t *testing.T) { checkAll(t, queries, cached, expected) })
+	t.Run("streamed", func(t *testing.T) { checkAll(t, queries, streamed, expected) })
 }
 
-func checkAll(t *testing.T, e *engine.Engine, tables folder, queries []query, expected []answer) {
+func ask(ctx context.Context, options engine.Options, tables folder, queries []query) []*collector {
+	e, answers := engine.New(options), make([]*collector, len(queries))
+	for i, q := range queries {
+		answers[i] = new(collector)
+		if _, err := e.Run(ctx, engine.Query{SQL: q.ours(), Catalog: tables}, answers[i]); err != nil {
+			answers[i].err = err.Error()
+		}
+	}
+	return answers
+}
+
+func checkAll(t *testing.T, queries []query, answers []*collector, expected []answer) {
 	const maxReported = 25
 	var compared, withRows, wrong int
 	for i, q := range queries {
-		var got collector
-		if _, err := e.Run(t.Context(), engine.Query{SQL: q.ours(), Catalog: tables}, &got); err != nil {
-			got.err = err.Error()
-		}
 		problem := ""
-		switch want := expected[i]; {
+		switch got, want := answers[i], expected[i]; {
 		case got.err == "" && want.err == "":
 			compared, withRows = compared+1, withRows+min(len(want.rows), 1)
 			problem = difference(q, got.types, got.rows, want.rows)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"testing"
 
 	"github.com/allot/allot/engine/vector"
 )
@@ -59,7 +60,7 @@ func canonical(value string, t vector.Type) string {
 func isClose(a, b string) bool {
 	x, errX := strconv.ParseFloat(a, 64)
 	y, errY := strconv.ParseFloat(b, 64)
-	return errX == nil && errY == nil && math.Abs(x-y) <= 1e-9*max(1, min(math.Abs(x), math.Abs(y)))
+	return errX == nil && errY == nil && math.Abs(x-y)/max(1, math.Abs(x)) <= 1e-9
 }
 
 // difference describes the first way in which two sets of rows differ, or is empty.
@@ -89,4 +90,27 @@ func arranged(q query, types []vector.Type, rows [][]string) [][]string {
 		slices.SortFunc(result, slices.Compare)
 	}
 	return result
+}
+
+func TestDifferencesAreNoticed(t *testing.T) {
+	types := []vector.Type{{Kind: vector.Decimal, Scale: 2}, vector.Of(vector.Float), vector.Of(vector.Float)}
+	ours := [][]string{{"10.00", "-0", "Infinity"}, {null, "NaN", "0.3"}}
+	for name, c := range map[string]struct {
+		theirs         [][]string
+		ordered, alike bool
+	}{
+		"spelling":      {[][]string{{"10", "0.0", "inf"}, {null, "-nan", "0.30000000000000004"}}, true, true},
+		"any order":     {[][]string{ours[1], ours[0]}, false, true},
+		"wrong order":   {[][]string{ours[1], ours[0]}, true, false},
+		"missing row":   {ours[:1], false, false},
+		"lost zero":     {[][]string{{"1", "0", "inf"}, ours[1]}, false, false},
+		"last bit":      {[][]string{{"10", "5e-324", "inf"}, ours[1]}, false, false},
+		"poor estimate": {[][]string{ours[0], {null, "nan", "0.3000001"}}, false, false},
+		"finite":        {[][]string{{"10", "0", "1e308"}, ours[1]}, false, false},
+		"other sign":    {[][]string{{"10", "0", "-inf"}, ours[1]}, false, false},
+	} {
+		if got := difference(query{ordered: c.ordered, estimates: 1}, types, ours, c.theirs); (got == "") != c.alike {
+			t.Errorf("%s: the difference is %q", name, got)
+		}
+	}
 }

@@ -5,6 +5,9 @@ package difftest
 //
 // The values of these rules are the same to the last bit in both engines, so they may be compared,
 // grouped and sorted. Those that may be rounded differently come only from {approximate} and {estimate}.
+//
+// The rules keep clear of two faults of DuckDB 1.5.1: it ignores DESC in a percentile of 0, and it rounds
+// a NULL decimal to 0 if the type has no digits at the place asked for.
 var grammar = map[string][]string{
 	"digit":     {"0", "1", "2", "3", "5"},
 	"count":     {"1", "2", "3", "7", "10", "100"},
@@ -35,7 +38,7 @@ var grammar = map[string][]string{
 	"timestamp constant": {"TIMESTAMP '2024-01-31 12:30:00'", "TIMESTAMP '1970-01-01 00:00:00'"},
 
 	"int": {
-		"({int} + {int})", "({int} - {int})", "({int column} * {int})", "(- {int})", "abs({int})", "sign({int})::bigint",
+		"(+ {int})", "({int} + {int})", "({int} - {int})", "({int column} * {int})", "(- {int})", "abs({int})", "sign({int})::bigint",
 		"({int} / {count})", "({int} % {count})", "({int} / -7)", "({int} / nullif({int}, 0))", "mod({int}, nullif({int}, 0))",
 		"CASE WHEN {bool} THEN {int} ELSE {int} END", "CASE WHEN {bool} THEN {int} WHEN {bool} THEN {int} END",
 		"CASE {int} WHEN 1 THEN {int} WHEN {int} THEN 2 ELSE {int} END", "{guarded division}",
@@ -45,12 +48,13 @@ var grammar = map[string][]string{
 		"length({text})", "«octet_length¦strlen»({text})", "strpos({text}, {text})", "position({text} IN {text})", "ascii({text})::bigint",
 		"extract({part} FROM {date})", "date_part('{part}', {timestamp})", "year({date})", "month({timestamp})", "dayofweek({date})",
 		"extract(hour FROM {timestamp})", "minute({timestamp})", "second({timestamp})", "({date} - {date})",
-		"date_diff('{dateunit}', {date}, {date})",
+		"date_diff('{dateunit}', {date}, {date})", "date_diff('{timeunit}', {timestamp}, {timestamp})", "extract(minute FROM {time column})",
+		"extract(microsecond FROM {timestamp})", "«div(¦(»{int}«, ¦ // »{count})",
 	},
 	"decimal": {
 		"({decimal} + {decimal})", "({decimal} - {int})", "({decimal column} * {decimal constant})", "({decimal column} * {int column})",
 		"({decimal column} * (1 - {decimal column}))", "(- {decimal})", "abs({decimal})", "({decimal} % 0.75)",
-		"round({decimal})", "round({decimal}, 1)", "round({decimal}, -1)", "floor({decimal})", "ceil({decimal})", "trunc({decimal})",
+		"round({decimal})", "round({decimal}, 1)", "round({decimal} * 10, -1)", "floor({decimal})", "ceil({decimal})", "trunc({decimal})",
 		"CAST({int column} AS numeric(12,2))", "CAST({decimal} AS numeric(18,1))", "CAST({finite column} AS numeric(14,3))",
 		"CASE WHEN {bool} THEN {decimal} ELSE {decimal} END", "coalesce({decimal}, {int column})", "greatest({decimal}, {decimal})",
 	},
@@ -83,6 +87,7 @@ var grammar = map[string][]string{
 	"timestamp": {
 		"date_trunc('{timeunit}', {timestamp})", "date_trunc('{dateunit}', {date})", "({timestamp} + {span})", "({timestamp} - {span})", "({date} + {span})",
 		"({timestamp} + ({int} % 30) * {span})", "({date})::timestamp", "({timestamp})::text::timestamp", "coalesce({timestamp}, {date})",
+		"({date} + {time column})", "make_timestamp(2024, 2, 29, 1, abs({int}) % 60, 2.5)", "strptime(strftime({timestamp}, '%d/%m/%Y %H.%M'), '%d/%m/%Y %H.%M')",
 		"«date_bin¦time_bucket»({fixed span}, {timestamp}, TIMESTAMP '2001-01-01 00:00:00')",
 	},
 	"bool": {
@@ -93,9 +98,12 @@ var grammar = map[string][]string{
 		"({value} IS {not}NULL)", "({bool} IS {not}TRUE)", "({bool} IS {not}FALSE)", "({int} IS {not}DISTINCT FROM {int})", "({text} IS DISTINCT FROM {text})",
 		"({text} {not}LIKE {pattern})", "({text} {not}ILIKE {pattern})", "({text} LIKE {text} || '%' ESCAPE '#')", "«regexp_like¦regexp_matches»({text}, {regexp})",
 		"starts_with({text}, {text})", "ends_with({text}, {text})", "contains({text}, {text})", "isnan({float})", "isfinite({float})",
-		"CASE WHEN {bool} THEN {bool} ELSE {bool} END",
+		"CASE WHEN {bool} THEN {bool} ELSE {bool} END", "({bool} IS {not}UNKNOWN)",
+		"({int} «= ANY (ARRAY[1, 2, 30])¦IN (1, 2, 30)»)", "({text} «<> ALL (ARRAY['a', 'red'])¦NOT IN ('a', 'red')»)",
+		"«(¦regexp_matches(»({text})« ~ ¦, »{regexp})", "«(¦regexp_matches(»({text})« ~* 'B'¦, 'B', 'i'»)",
 	},
-	"value": {"{int}", "{decimal}", "{finite}", "{float}", "{text}", "{bool}", "{date}", "{timestamp}", "{column}"},
+	"value": {"{int}", "{decimal}", "{finite}", "{float}", "{text}", "{bool}", "{date}", "{timestamp}", "{column}",
+		"({timestamp})::time", "({time column} + {fixed span})", "({nanos column})::date", "({nanos column} < {timestamp})", "({real column} {compare} {decimal})"},
 	"approximate": {
 		"ln(abs({finite}) + 1)", "log10(abs({int}) + 1)", "log2(abs({finite}) + 0.5)", "log(3, abs({int}) + 2)", "exp({finite} % 20)", "cbrt({float})",
 		"power(abs({finite}), 0.3)", "({int} ^ 2)", "sin({finite column})", "cos({int column})", "tan({decimal column})", "asin({finite} % 1)", "acos({finite} % 1)",
@@ -125,12 +133,16 @@ var grammar = map[string][]string{
 		"sum(DISTINCT {int column})", "sum(CASE WHEN {filter} THEN 1 ELSE 0 END)", "sum(CASE WHEN {filter} THEN {decimal column} END)",
 		"min({column}){only}", "max({column}){only}", "min({value})", "max({value})", "bool_and({bool})", "bool_or({test}){only}",
 		"percentile_disc({fraction}) WITHIN GROUP (ORDER BY {column})", "quantile_disc({int}, {fraction}){only}", "(max({int column}) - min({int}))",
+		"coalesce(count_if({test}), 0)", "«approx_count_distinct(¦count(DISTINCT »{column})", "«every¦bool_and»({test})", "«any_value¦min»({column})",
+		"sum({bool column})", "median({text column})", "quantile({date column}, {fraction})", "max(DISTINCT {int}){only}",
+		"percentile_disc(0.25) WITHIN GROUP (ORDER BY {column} DESC)", "count(DISTINCT {int column}) FILTER (WHERE {test})",
 	},
 	"measure": {"{int column}", "{finite column}", "{finite column}", "{decimal column}", "{finite column} * {finite column}", "{finite}", "{int}"},
 	"estimate": {
 		"sum({finite column}){only}", "sum({float column})", "sum({finite})", "sum({real column})", "sum(CASE WHEN {filter} THEN {finite column} ELSE 0 END)",
 		"avg({measure}){only}", "avg({measure})", "avg({float column})", "avg({bigdecimal column})", "avg(DISTINCT {int column})",
-		"stddev({measure}){only}", "stddev_pop({measure})", "var_samp({measure})", "var_pop({measure})",
+		"stddev({measure}){only}", "stddev_pop({measure})", "var_samp({measure})", "var_pop({measure})", "variance(DISTINCT {measure})",
+		"stddev_samp({measure})", "mean({int})", "quantile_cont({int column}, {fraction})", "median(DISTINCT {finite column})",
 		"median(({measure})«¦::DOUBLE»){only}", "percentile_cont({fraction}) WITHIN GROUP (ORDER BY ({measure})«¦::DOUBLE»)",
 		"percentile_cont(0.9) WITHIN GROUP (ORDER BY {finite column} DESC)", "sum({finite column}) / nullif(count(*), 0)",
 	},

@@ -126,6 +126,8 @@ func (g *generator) topRows() query {
 		return query{ordered: true, text: g.sql("SELECT %s FROM %s{where} ORDER BY %s {limit}", keys, t.name, g.directed(names))}
 	case g.oneIn(8): // both keep the order of the files
 		return query{ordered: true, text: g.sql("SELECT id, {column} FROM %s{where}«¦ ORDER BY id» {limit}", t.name)}
+	case g.oneIn(10): // every row is sorted
+		return query{ordered: true, text: g.sql("SELECT id, %s FROM %s ORDER BY %s, id OFFSET %d", keys, t.name, g.directed(names), t.rows*999/1000)}
 	case !t.isLarge() && g.oneIn(2):
 		return query{ordered: true, text: g.sql("SELECT *, %s FROM %s{where} ORDER BY %s, id", keys, t.name, g.directed(names))}
 	}
@@ -207,6 +209,15 @@ func (g *generator) nested() query {
 		"WITH s(tag, most) AS (SELECT tag, max([{int column}]) FROM $2[{where}] GROUP BY tag) SELECT tag, most, count(*) FROM $1 LEFT JOIN s USING (tag){where} GROUP BY 1, 2",
 		"SELECT x, count(*), sum(id) FROM $1 LEFT JOIN (SELECT DISTINCT m AS y, 1 AS x FROM $2[{where}]) AS s ON y = m GROUP BY x",
 		"SELECT count(*), sum(x) FROM $1, (SELECT id AS x FROM $2[{where}]) AS s WHERE x = w AND {filter}",
+		"SELECT count(*), sum(id) FROM $1 WHERE gaps = ANY (SELECT w FROM $2[{where}]) OR d <> ALL (SELECT added FROM $2[{where}])",
+		"SELECT tag, count(*) FROM $1 GROUP BY tag HAVING count(*) {compare} (SELECT count(*) / 5 FROM $2[{where}])",
+		"SELECT k, count(*), sum(n) FROM $1 NATURAL JOIN (SELECT k, flag, count(*) AS n FROM $2[{where}] GROUP BY k, flag) AS s{where} GROUP BY k",
+		"SELECT m, count(id) FROM $1 RIGHT JOIN (SELECT DISTINCT m FROM $2[{where}]) AS s USING (m) GROUP BY m",
+		"SELECT {int} AS x, x + 1 AS y, count(*) AS n FROM $1 WHERE x < 20 AND x > -20 GROUP BY x HAVING n > 1",
+		"SELECT * EXCLUDE (uid, wide) FROM $1{where} ORDER BY ALL OFFSET 2 FETCH FIRST 3 ROWS ONLY",
+		"SELECT tag, {aggregate} FROM (SELECT * FROM $1{where} UNION ALL TABLE $2) AS u{where} GROUP BY tag",
+		"SELECT count(*), sum(x) FROM (SELECT {int} AS x FROM $1{where} UNION SELECT [{decimal}] FROM $2[{where}]) AS u",
+		"SELECT {aggregate} FROM «'$1'¦$1» AS f{where}",
 		"SELECT x, {aggregate} FROM $1 CROSS JOIN (VALUES (1), (2), (NULL)) AS v(x) WHERE k <> x OR {test} GROUP BY x",
 	)
 	inner := g.from(moderate)

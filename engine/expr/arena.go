@@ -12,9 +12,8 @@ const minBlock, maxBlock = 64, 64 << 10
 
 // arena holds new strings. It only appends, so a string stays valid for as long as anything refers to it.
 type arena struct {
-	block   []byte
-	scratch []byte // the string being made
-	room    int    // how many more bytes this batch may make
+	block []byte
+	room  int // how many more bytes this batch may make
 }
 
 var errTooMuchText = errors.New("the strings made for one batch of rows would pass the limit of 64 MiB; make shorter ones")
@@ -27,13 +26,20 @@ func (a *arena) admit(count int64, size int) error {
 	return nil
 }
 
+// free returns the rest of the block, to append a string to.
+func (a *arena) free() []byte { return a.block[len(a.block):] }
+
+// keep takes a string that was appended to [arena.free], which it may have outgrown.
 func (a *arena) keep(s []byte) string {
-	if len(s) > cap(a.block)-len(a.block) {
-		a.block = make([]byte, 0, max(len(s), minBlock, min(2*cap(a.block), maxBlock)))
+	a.room -= len(s)
+	switch {
+	case len(s) <= cap(a.free()):
+		a.block = a.block[:len(a.block)+len(s)]
+	case len(s) < maxBlock/8:
+		a.block = append(make([]byte, 0, max(len(s), minBlock, min(2*cap(a.block), maxBlock))), s...)
+		s = a.block
 	}
-	start := len(a.block)
-	a.block, a.room = append(a.block, s...), a.room-len(s)
-	return view(a.block[start:])
+	return view(s)
 }
 
 // view returns b as a string, without copying it.
@@ -47,22 +53,20 @@ type maker func(dst []byte, c *call, row int) ([]byte, error)
 
 func toStrings(f maker) routine { return func(c *call) error { return c.makeStrings(f) } }
 
-func (c *call) makeStrings(f maker) (err error) {
+func (c *call) makeStrings(f maker) error {
 	a := &c.evaluator.arena
 	for row := range c.out.Strings {
 		if c.out.IsNull(row) {
 			continue
 		}
-		if a.scratch, err = f(a.scratch[:0], c, row); err != nil {
+		s, err := f(a.free(), c, row)
+		if err != nil {
 			return err
 		}
-		if err := a.admit(1, len(a.scratch)); err != nil {
-			return err
+		if len(s) > a.room {
+			return errTooMuchText
 		}
-		c.out.Strings[row] = a.keep(a.scratch)
-	}
-	if cap(a.scratch) > maxBlock {
-		a.scratch = nil
+		c.out.Strings[row] = a.keep(s)
 	}
 	return nil
 }

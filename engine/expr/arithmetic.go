@@ -85,7 +85,14 @@ func subtractExact(c *call) error {
 }
 
 func multiplyExact(c *call) error {
-	if out, a, b, narrow := c.narrowInts(); narrow && multiplyInts(out, a, b) {
+	out, a, b, narrow := c.narrowInts()
+	if narrow && multiplyInts(out, a, b) {
+		return nil
+	}
+	if narrow && c.out.Type.Kind == numeric { // no such product has 39 digits
+		for row := range out {
+			c.out.SetInt128(row, vector.Product(a[row], b[row]))
+		}
 		return nil
 	}
 	return c.each(func(row int) error {

@@ -26,7 +26,9 @@ func benchmarkRows(n int) rows {
 			case vector.Bool:
 				v.Ints[row] = random.Int64N(2)
 			case vector.Timestamp:
-				v.Ints[row] = random.Int64N(20_000 * vector.Day)
+				v.Ints[row] = random.Int64N(2000 * vector.Day)
+			case vector.Date:
+				v.Ints[row] = random.Int64N(2000)
 			default:
 				v.Ints[row] = random.Int64N(20_000)
 			}

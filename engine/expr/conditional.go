@@ -123,16 +123,13 @@ func blend(dst, src *vector.Vector, skipped []bool) {
 			dst.Strings[row] = s
 		}
 	}
-	keep := reinterpret[byte](skipped)
-	for row, nulls := 0, reinterpret[byte](dst.Nulls); row < len(nulls); row++ {
-		nulls[row] &= keep[row]
-	}
 	if src.HasNulls() {
 		dst.AllowNulls()
-		nulls := reinterpret[byte](dst.Nulls)
-		for row, null := range reinterpret[byte](src.Nulls) {
-			nulls[row] |= null &^ keep[row]
-		}
+		combine(dst.Nulls, src.Nulls, differs) // so that the rows taken end up as src's, and the others as they were
+	}
+	if dst.HasNulls() {
+		combine(dst.Nulls, skipped, and)
+		combine(dst.Nulls, src.Nulls, differs)
 	}
 }
 
@@ -171,10 +168,8 @@ func runCoalesce(c *call) error {
 			c.out.Nulls = c.out.Nulls[:0]
 			break
 		}
-		for row, null := range c.out.Nulls {
-			c.done[row] = !null
-		}
-		either(c.done, c.evaluator.skipped())
+		combine(c.done, c.out.Nulls, opposite)
+		combine(c.done, c.evaluator.skipped(), or)
 	}
 	return nil
 }
@@ -206,8 +201,10 @@ func extreme(direction int) builder {
 				lessThan(c.spare.Ints, v, out, 0)
 			}
 			for row, better := range c.spare.Ints {
-				c.skipped[row] = (better|bit(out.IsNull(row)))&^bit(v.IsNull(row)) == 0
+				c.skipped[row] = better == 0
 			}
+			combine(c.skipped, out.Nulls, butNot)
+			combine(c.skipped, v.Nulls, or)
 			blend(out, v, c.skipped)
 		}
 		return nil

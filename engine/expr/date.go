@@ -16,10 +16,7 @@ func dateTable() table {
 		"date":                 {takes(anything).by(func(_ Op, args []*Expr) (*Expr, error) { return Cast(args[0], vector.Of(date)) })},
 		"make_date":            {takes(integer, integer, integer).tries(date, tryInts(makeDate))},
 		"make_timestamp":       {takes(integer, integer, integer, integer, integer, double).tries(timestamp, makeTimestamp)},
-		"last_day": {
-			takes(date).gives(date, mapLast(lastDay)),
-			takes(timestamp).gives(date, mapLast(func(micros int64) int64 { return lastDay(dayOf(micros)) })),
-		},
+		"last_day":             {takes(date).gives(date, mapDays(lastDay)), takes(timestamp).gives(date, mapDays(lastDay))},
 		"to_timestamp": {takes(double).by(func(op Op, args []*Expr) (*Expr, error) {
 			return node(op, instant(), method{run: tryInts(fromEpoch), fails: true}, args...), nil
 		})},
@@ -81,16 +78,12 @@ func buildDateTrunc(op Op, args []*Expr) (*Expr, error) {
 		return nil, err
 	}
 	// Count whole days, or smaller units, and then turn the count into microseconds.
-	first := firstDay(unit)
-	count, size := mapLast(first), int64(vector.Day)
-	switch {
-	case of.Type.Kind == date:
-	case unit.Name == "microsecond":
-		return of, nil
-	case unit.Months == 0 && unit.Micros <= vector.Day:
+	count, size := mapDays(firstDay(unit)), int64(vector.Day)
+	if of.Type.Kind == timestamp && unit.Months == 0 && unit.Micros <= vector.Day {
+		if unit.Micros == 1 {
+			return of, nil
+		}
 		count, size = divideDown(unit.Micros), unit.Micros
-	default:
-		count = mapLast(func(micros int64) int64 { return first(dayOf(micros)) })
 	}
 	t := vector.Type{Kind: timestamp, Scale: vector.Micros, Zoned: of.Type.Zoned}
 	return node(op, t, method{run: then(count, multiplyResult(vector.Wide(size))), fails: true}, textConst(unit.Name), of), nil

@@ -91,10 +91,8 @@ func buildDatePart(op Op, args []*Expr) (*Expr, error) {
 // datePart returns the type and the routine of a part, or no routine if a type has no such part.
 func datePart(unit string, of vector.Type) (vector.Type, routine) {
 	whole := vector.Of(integer)
-	if ofDay := calendarPart(unit); ofDay != nil && of.Kind == date {
-		return whole, mapLast(ofDay)
-	} else if ofDay != nil && of.Kind == timestamp {
-		return whole, mapLast(func(micros int64) int64 { return ofDay(dayOf(micros)) })
+	if ofDay := calendarPart(unit); ofDay != nil && (of.Kind == date || of.Kind == timestamp) {
+		return whole, mapDays(ofDay)
 	}
 	switch {
 	case unit == "epoch" && of.Kind == date:
@@ -129,6 +127,42 @@ func mapLast(f func(int64) int64) routine {
 		return nil
 	}
 }
+
+// mapDays applies f to the day of the last argument, a Date or a Timestamp. A table has few days and
+// many rows, so in large batches it remembers the answers.
+func mapDays(f func(days int64) int64) routine {
+	const slots = 4096
+	return func(c *call) error {
+		in, days := c.args[len(c.args)-1], c.out.Ints
+		if in.Type.Kind == date {
+			copy(days, in.Ints)
+		} else {
+			for row, micros := range in.Ints {
+				days[row] = dayOf(micros)
+			}
+		}
+		if len(days) < slots/4 {
+			for row, day := range days {
+				days[row] = f(day)
+			}
+			return nil
+		}
+		if c.days == nil {
+			c.days = make([]dayAnswer, slots)
+			c.days[0].answer = f(0) // day 0 belongs in no other slot
+		}
+		for row, day := range days {
+			known := &c.days[uint64(day)%slots]
+			if known.day != day {
+				*known = dayAnswer{day: day, answer: f(day)}
+			}
+			days[row] = known.answer
+		}
+		return nil
+	}
+}
+
+type dayAnswer struct{ day, answer int64 }
 
 func dayOf(micros int64) int64 { return floorDivide(micros, vector.Day) }
 

@@ -11,9 +11,10 @@ type Evaluator struct {
 	root  *call
 	calls map[uint64]*call // by hash, so that equal parts are computed once
 
-	input Input
-	rows  int
-	arena arena
+	input  Input
+	rows   int
+	arena  arena
+	joined vector.Vector // the result of a batch that was taken in slices
 
 	// A scope is a set of rows to compute. The first is the whole batch, and each is within the one before.
 	scopes  []scope
@@ -33,10 +34,37 @@ func NewEvaluator(e *Expr) *Evaluator {
 }
 
 // Eval computes every row of in. The result must not be changed, and is valid until the next call.
-func (ev *Evaluator) Eval(in Input) (*vector.Vector, error) { return ev.eval(in, MaxStringBytes) }
+func (ev *Evaluator) Eval(in Input) (*vector.Vector, error) {
+	ev.arena.room = MaxStringBytes
+	step := maxValues / ev.root.expr.parts
+	if in.Len() <= step {
+		return ev.evalAtOnce(in)
+	}
+	ev.joined.Reset(ev.root.expr.Type, 0)
+	for from := 0; from < in.Len(); from += step {
+		v, err := ev.evalAtOnce(slice{in, from, min(from+step, in.Len())})
+		if err != nil {
+			return nil, err
+		}
+		ev.joined.Append(v)
+	}
+	return &ev.joined, nil
+}
 
-func (ev *Evaluator) eval(in Input, maxStringBytes int) (*vector.Vector, error) {
-	ev.input, ev.rows, ev.scopes, ev.arena.room = in, in.Len(), ev.scopes[:0], maxStringBytes
+// maxValues bounds an evaluator's memory. Every part holds its rows, so a huge expression takes few at a time.
+const maxValues = 1 << 20
+
+// slice is some of the rows of an input.
+type slice struct {
+	whole    Input
+	from, to int
+}
+
+func (s slice) Len() int                          { return s.to - s.from }
+func (s slice) Column(id ColumnID) *vector.Vector { return new(s.whole.Column(id).Slice(s.from, s.to)) }
+
+func (ev *Evaluator) evalAtOnce(in Input) (*vector.Vector, error) {
+	ev.input, ev.rows, ev.scopes = in, in.Len(), ev.scopes[:0]
 	ev.enter(nil)
 	return ev.root.eval()
 }
@@ -80,6 +108,8 @@ type call struct {
 	wary          bool          // it has failed, so it is no longer tried on rows that do not reach it
 	spare         vector.Vector // a constant's rows, or a routine's work
 	done, skipped []bool        // a lazy routine's work
+	lowered       []byte        // of ILIKE
+	days          []dayAnswer   // of mapDays
 	regexp        expression    // the last that a row asked for
 }
 

@@ -3,6 +3,7 @@ package expr_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -157,6 +158,30 @@ func TestSharedPartsAreVisitedOnce(t *testing.T) {
 	}
 	if got := eval(t, expr.NewEvaluator(call("+", a, moved)), ints(1)).Ints[0]; got != 1<<61 {
 		t.Errorf("got %d, want 2^61", got)
+	}
+}
+
+func TestAHugeExpressionTakesLittleMemory(t *testing.T) {
+	const branches, batch = 5000, 2048
+	var args []any
+	for n := range branches {
+		args = append(args, call("=", "i", n), -n)
+	}
+	ev, in := expr.NewEvaluator(call("case", args...)), ints(make([]int64, batch)...)
+	for row := range in[0].Ints {
+		in[0].Ints[row] = int64(3 * row)
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	got := eval(t, ev, in)
+	runtime.ReadMemStats(&after)
+	if taken, whole := after.TotalAlloc-before.TotalAlloc, uint64(3*branches*batch*8); taken > whole/8 {
+		t.Errorf("it took %d bytes, and every row of every part would take %d", taken, whole)
+	}
+	for row, n := range in[0].Ints {
+		if got.IsNull(row) != (n >= branches) || n < branches && got.Ints[row] != -n {
+			t.Fatalf("%d gives %s", n, textOf(got, row))
+		}
 	}
 }
 

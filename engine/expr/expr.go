@@ -65,6 +65,7 @@ type Expr struct {
 
 	method  method // follows from the fields above
 	hash    uint64 // of the whole tree
+	parts   int    // how many the evaluator would compute if none were shared, up to maxValues
 	fails   bool   // whether any method in the tree may fail
 	literal bool   // a quoted constant that has not met a type yet
 }

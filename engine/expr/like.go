@@ -53,9 +53,8 @@ func (c *call) folded(row int, fold bool) string {
 	if !fold {
 		return c.text(0, row)
 	}
-	a := &c.evaluator.arena
-	a.scratch = appendLower(a.scratch[:0], c.text(0, row))
-	return view(a.scratch)
+	c.lowered = appendLower(c.lowered[:0], c.text(0, row))
+	return view(c.lowered)
 }
 
 // pattern is the pieces of a LIKE pattern between its % signs. A piece has a fixed number of characters,
@@ -154,6 +153,9 @@ func (p piece) cutThrough(s string) (rest string, ok bool) {
 		at := strings.Index(s, p[0])
 		if at < 0 {
 			return "", false
+		}
+		if len(p) == 1 {
+			return s[at+len(p[0]):], true
 		}
 		if rest, ok = p.cutPrefix(s[at:]); ok || at == len(s) {
 			return rest, ok

@@ -75,7 +75,7 @@ func connect(c *call) error {
 		for row, d := range decided {
 			c.skipped[row] = d != 0
 		}
-		either(c.skipped, c.evaluator.skipped())
+		combine(c.skipped, c.evaluator.skipped(), or)
 		return c.skipped
 	}
 	for i := range c.operands {

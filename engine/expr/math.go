@@ -15,7 +15,7 @@ func mathTable() table {
 		return []form{takes(double).gives(boolean, toInts(func(c *call, row int) int64 { return bit(holds(c.float(0, row))) }))}
 	}
 	return table{
-		"sqrt":        partial(math.Sqrt),
+		"sqrt":        {takes(double).tries(double, then(sqrt, checkDomain))},
 		"cbrt":        total(math.Cbrt),
 		"exp":         partial(math.Exp),
 		"ln":          partial(ln),
@@ -65,8 +65,11 @@ func checkDomain(c *call) error {
 		if isFinite(result) || c.out.IsNull(row) {
 			continue
 		}
-		x, y := c.float(0, row), c.float(len(c.args)-1, row)
-		if math.IsNaN(x) || math.IsNaN(y) || !math.IsNaN(result) && !(isFinite(x) && isFinite(y)) {
+		x, y := c.float(0, row), c.float(0, row)
+		if last := c.args[len(c.args)-1]; last.Type.Kind == double {
+			y = last.Floats[row]
+		}
+		if math.IsNaN(x) || math.IsNaN(y) || !math.IsNaN(result) && (!isFinite(x) || !isFinite(y)) {
 			continue
 		}
 		if !math.IsNaN(result) && x != 0 {
@@ -77,6 +80,15 @@ func checkDomain(c *call) error {
 			shown += fmt.Sprint(", ", y)
 		}
 		return fmt.Errorf("%s(%s) is not defined; keep such rows out with WHERE or CASE", c.expr.Op, shown)
+	}
+	return nil
+}
+
+func sqrt(c *call) error {
+	in := c.args[0].Floats
+	out := c.out.Floats[:len(in)]
+	for row, f := range in {
+		out[row] = math.Sqrt(f)
 	}
 	return nil
 }

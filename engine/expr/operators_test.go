@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -44,6 +45,20 @@ func TestCommonShapesCannotFail(t *testing.T) {
 	} {
 		if e.CanFail() {
 			t.Errorf("%s can fail", e)
+		}
+	}
+}
+
+// A large batch takes the path that remembers days, and these are more than it has room for.
+func TestDatePartsOfALargeBatch(t *testing.T) {
+	days := vector.New(vector.Of(vector.Date), 20_000)
+	for row := range days.Ints {
+		days.Ints[row] = int64(row%9000 - 4096)
+	}
+	got := eval(t, expr.NewEvaluator(call("week", expr.Column(0, "d", days.Type))), rows{days})
+	for row, day := range days.Ints {
+		if _, want := time.Unix(day*86400, 0).UTC().ISOWeek(); got.Ints[row] != int64(want) {
+			t.Fatalf("%s is in week %d, want %d", textOf(days, row), got.Ints[row], want)
 		}
 	}
 }

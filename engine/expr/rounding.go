@@ -62,7 +62,9 @@ func roundFloat(mode rounding) builder {
 			if m.run = mode.toPlaces; t.Single {
 				m.run = then(m.run, roundToSingle)
 			}
-			m.fails = !args[1].isValue() || args[1].Value.Ints[0] < 0
+			if m.fails = !args[1].isValue() || args[1].Value.Ints[0] < 0; m.fails {
+				m.run = then(m.run, checkDomain)
+			}
 		}
 		return node(op, t, m, args...), nil
 	}
@@ -94,29 +96,38 @@ func roundHalfAway(f float64) float64 {
 	return math.Trunc(f + math.Copysign(justUnderHalf, f))
 }
 
-// toPlaces moves the point, rounds, and moves it back.
+// toPlaces moves the point, rounds, and moves it back. It takes together the rows with equal places.
 func (mode rounding) toPlaces(c *call) error {
 	const maxPlaces = 308
-	out, in, places := c.out.Floats, c.args[0].Floats, c.args[1].Ints
-	for row, f := range in {
-		if n := int(min(max(places[row], -maxPlaces), maxPlaces)); n < 0 {
-			out[row] = f / math.Pow10(-n)
-		} else {
-			out[row] = f * math.Pow10(n)
+	places := c.args[1].Ints
+	for from, to := 0, 0; from < len(places); from = to {
+		for to < len(places) && places[to] == places[from] {
+			to++
 		}
-	}
-	mode.apply(out, out)
-	for row, f := range out {
-		switch n := int(min(max(places[row], -maxPlaces), maxPlaces)); {
-		case !isFinite(f): // too large to have such places
-			out[row] = in[row]
-		case n >= 0:
-			out[row] = f / math.Pow10(n)
-		default:
-			if out[row] = f * math.Pow10(-n); !isFinite(out[row]) && !c.out.IsNull(row) {
-				return c.overflow(row)
-			}
-		}
+		n := int(min(max(places[from], -maxPlaces), maxPlaces))
+		mode.applyScaled(c.out.Floats[from:to], c.args[0].Floats[from:to], math.Pow10(max(n, -n)), n < 0)
 	}
 	return nil
+}
+
+func (mode rounding) applyScaled(out, in []float64, power float64, coarser bool) {
+	if coarser {
+		for i, f := range in {
+			out[i] = f / power
+		}
+		mode.apply(out, out)
+		for i := range out {
+			out[i] *= power
+		}
+		return
+	}
+	for i, f := range in {
+		out[i] = f * power
+	}
+	mode.apply(out, out)
+	for i, f := range out {
+		if out[i] = f / power; !isFinite(f) { // it is too large to have such places
+			out[i] = in[i]
+		}
+	}
 }

@@ -34,22 +34,29 @@ func (m method) operands(args []*Expr) []*Expr {
 
 func (c *call) addNulls(nulls []bool) {
 	if c.out.HasNulls() {
-		either(c.out.Nulls, nulls)
+		combine(c.out.Nulls, nulls, or)
 	} else {
 		c.out.Nulls = append(c.out.Nulls, nulls...)
 	}
 }
 
-// either sets in dst what is set in src, eight rows at a time.
-func either(dst, src []bool) {
+// combine updates the flags of dst from those of src, eight at a time. An empty src changes nothing.
+func combine(dst, src []bool, how func(dst, src uint64) uint64) {
 	to, from := reinterpret[byte](dst), reinterpret[byte](src)
 	for ; len(from) >= 8; to, from = to[8:], from[8:] {
-		binary.NativeEndian.PutUint64(to, binary.NativeEndian.Uint64(to)|binary.NativeEndian.Uint64(from))
+		binary.NativeEndian.PutUint64(to, how(binary.NativeEndian.Uint64(to), binary.NativeEndian.Uint64(from)))
 	}
 	for i, b := range from {
-		to[i] |= b
+		to[i] = byte(how(uint64(to[i]), uint64(b)))
 	}
 }
+
+// The ways to combine flags.
+func and(dst, src uint64) uint64     { return dst & src }
+func or(dst, src uint64) uint64      { return dst | src }
+func butNot(dst, src uint64) uint64  { return dst &^ src }
+func differs(dst, src uint64) uint64 { return dst ^ src }
+func opposite(_, src uint64) uint64  { return src ^ eachByte }
 
 // reinterpret views a slice as another type of the same size.
 func reinterpret[To, From byte | bool | int64 | float64](s []From) []To {

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"encoding/binary"
 	"errors"
 	"math"
 	"strings"
@@ -49,12 +50,34 @@ func failingUnlessPositive(arg int, f func(c *call, row int) (string, error)) bu
 	}
 }
 
-func countChars(s string) int64 { return int64(utf8.RuneCountInString(s)) }
+// eachByte times a byte is a word of eight of them.
+const eachByte = 0x0101010101010101
+
+func isASCII(s string) bool {
+	var seen uint64
+	for ; len(s) >= 8; s = s[8:] {
+		seen |= binary.NativeEndian.Uint64([]byte(s[:8]))
+	}
+	for i := range len(s) {
+		seen |= uint64(s[i])
+	}
+	return seen&(eachByte*128) == 0
+}
+
+func countChars(s string) int64 {
+	if isASCII(s) {
+		return int64(len(s))
+	}
+	return int64(utf8.RuneCountInString(s))
+}
 
 // firstChars returns the first n characters of s, or all that it has.
 func firstChars(s string, n int64) string {
 	if n >= int64(len(s)) {
 		return s
+	}
+	if n = max(n, 0); isASCII(s[:n]) {
+		return s[:n]
 	}
 	for at := range s {
 		if n--; n < 0 {

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"crypto/md5"
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -53,21 +54,24 @@ func asTexts(m method) builder {
 func appendLower(dst []byte, s string) []byte { return appendCased(dst, s, 'A', unicode.ToLower) }
 func appendUpper(dst []byte, s string) []byte { return appendCased(dst, s, 'a', unicode.ToUpper) }
 
-// appendCased changes the case of s. While s is ASCII, that is to flip one bit of the 26 letters from first.
-func appendCased(dst []byte, s string, first byte, change func(rune) rune) []byte {
-	start := len(dst)
-	dst = append(dst, s...)
-	var seen byte
-	for i, b := range dst[start:] {
-		seen |= b
-		dst[start+i] = b ^ byte(bit(b-first < 26))<<5
-	}
-	if seen < utf8.RuneSelf {
+// appendCased changes the case of s. In ASCII that is to flip one bit of the 26 letters from first.
+func appendCased(dst []byte, s string, first uint64, change func(rune) rune) []byte {
+	if !isASCII(s) {
+		for _, r := range s {
+			dst = utf8.AppendRune(dst, change(r))
+		}
 		return dst
 	}
-	dst = dst[:start]
-	for _, r := range s {
-		dst = utf8.AppendRune(dst, change(r))
+	dst = append(dst, s...)
+	rest := dst[len(dst)-len(s):]
+	for ; len(rest) >= 8; rest = rest[8:] {
+		w := binary.NativeEndian.Uint64(rest)
+		// Adding 128 - n sets the top bit of the bytes from n up.
+		letters := (w + eachByte*(128-first)) &^ (w + eachByte*(128-first-26)) & (eachByte * 128)
+		binary.NativeEndian.PutUint64(rest, w^letters>>2)
+	}
+	for i, b := range rest {
+		rest[i] = b ^ byte(bit(b-byte(first) < 26))<<5
 	}
 	return dst
 }
@@ -193,7 +197,10 @@ func (c *call) join(dst []byte, parts []*vector.Vector, separator string, row in
 		if err := c.admit(1, len(dst)+len(part.Strings[row])); err != nil {
 			return nil, err
 		}
-		dst, before = append(append(dst, before...), part.Strings[row]...), separator
+		if before != "" {
+			dst = append(dst, before...)
+		}
+		dst, before = append(dst, part.Strings[row]...), separator
 	}
 	return dst, nil
 }

@@ -42,6 +42,10 @@ func sealed(e Expr) *Expr {
 		e.hash = maphash.Comparable(hashSeed(), [2]uint64{e.hash, arg.hash})
 		e.fails = e.fails || arg.fails
 	}
+	e.parts = 1
+	for _, operand := range e.method.operands(e.Args) {
+		e.parts = min(e.parts+operand.parts, maxValues)
+	}
 	return &e
 }
 
@@ -55,7 +59,9 @@ func node(op Op, t vector.Type, m method, args ...*Expr) *Expr {
 	if !all(args, (*Expr).isConst) {
 		return e
 	}
-	v, err := NewEvaluator(e).eval(oneRow{}, maxFoldedBytes)
+	ev := NewEvaluator(e)
+	ev.arena.room = maxFoldedBytes
+	v, err := ev.evalAtOnce(oneRow{})
 	if err != nil {
 		return e
 	}
