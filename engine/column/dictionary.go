@@ -7,6 +7,9 @@ import (
 	"unsafe"
 )
 
+// EntryBytes is about the least that a dictionary takes for a string, besides the string.
+const EntryBytes = 34
+
 // maxEntries keeps the numbers of an index's words within 32 bits.
 const maxEntries = 1 << 30
 

@@ -80,7 +80,7 @@ type cost struct {
 func (c *cachedColumn) count(chunk *column.Chunk) cost {
 	c.rows += int64(chunk.Rows)
 	c.chunkBytes += chunk.Size()
-	return cost{perRow: float64(c.chunkBytes) / float64(c.rows), dictionary: c.dictionarySize()}
+	return cost{perRow: float64(c.chunkBytes) / float64(c.rows), dictionary: max(c.dictionarySize(), c.strings.expected.Load())}
 }
 
 func (c *cachedColumn) size() int64 { return c.chunkBytes + c.dictionarySize() }

@@ -24,8 +24,9 @@ type stringPolicy struct {
 	mu         sync.Mutex
 	cyclic     bool // an earlier load found that the strings come round again
 	dictionary atomic.Pointer[column.Dictionary]
-	limit      int       // the entries at which the dictionary has proved a mistake
-	landmark   *landmark // if they are Packed
+	expected   atomic.Int64 // the bytes that the dictionary should come to
+	limit      int          // the entries at which the dictionary has proved a mistake
+	landmark   *landmark    // if they are Packed
 }
 
 // dictionary returns the one for a run of place i in fields and j in segments, or nil if its strings
@@ -34,7 +35,8 @@ func (l *load) dictionary(ctx context.Context, i, j int, run *column.Run) (_ *co
 	p, values := &l.columns[i].strings, run.Values.Strings
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.dictionary.Load() == nil && p.landmark == nil && !p.choose(l.sample(ctx, i, j, run), l.listing.total, l.wantedRows()) {
+	undecided := p.dictionary.Load() == nil && p.landmark == nil
+	if undecided && !p.choose(l.sample(ctx, i, j, run), l.listing.total, l.wantedRows(), l.cache.capacity) {
 		p.landmark, values = newLandmark(values)
 	}
 	d := p.dictionary.Load()
@@ -72,15 +74,20 @@ func (l *load) sample(ctx context.Context, i, j int, run *column.Run) *sample {
 
 // choose makes a dictionary, sized for the rows that are wanted now, unless most of the table's
 // strings would be distinct. It reports whether it did.
-func (p *stringPolicy) choose(s *sample, tableRows, wantedRows int64) bool {
+func (p *stringPolicy) choose(s *sample, tableRows, wantedRows, capacity int64) bool {
 	d, distinct := column.NewDictionary(), s.distinctIn(tableRows)
 	switch {
 	case p.cyclic || s.size == 0:
 	case distinct > smallTable/2 && distinct > float64(tableRows)*float64(s.size)/float64(s.rows)/2:
 		return false
 	default:
-		seen, wanted := s.strings.Strings(), 1.125*s.distinctIn(wantedRows)
-		d.Reserve(int(wanted), int(wanted*float64(len(seen.Data))/float64(seen.Len()-1)))
+		seen, wanted := s.strings.Strings(), s.distinctIn(wantedRows)
+		length := float64(len(seen.Data)) / float64(seen.Len()-1)
+		p.expected.Store(int64(wanted * (length + column.EntryBytes)))
+		// The estimate errs low when some strings are commoner than others. This memory is taken
+		// before the cache has made room for it, so it is kept to a part of the cache.
+		room := min(1.3*wanted, float64(capacity/4)/(length+column.EntryBytes))
+		d.Reserve(int(room), int(room*length))
 		p.limit = 2 * int(distinct)
 	}
 	p.limit = max(p.limit, 4*smallTable)

@@ -3,6 +3,7 @@
 package table
 
 import (
+	"errors"
 	"math/rand/v2"
 	"strconv"
 	"testing"
@@ -22,7 +23,7 @@ func TestASampleTellsNearUniqueFromMerelyMany(t *testing.T) {
 		}
 		s := &sample{strings: column.NewDictionary()}
 		s.add(column.RunOf(v))
-		if got := new(stringPolicy).choose(s, tableRows, 0); got != wantDictionary {
+		if got := new(stringPolicy).choose(s, tableRows, 0, 0); got != wantDictionary {
 			t.Errorf("a dictionary is %t for an estimate of %.0f", got, s.distinctIn(tableRows))
 		}
 	}
@@ -59,4 +60,17 @@ func TestHowAColumnsStringsAreHeld(t *testing.T) {
 	}
 	f(rows, column.Packed, column.Entries, column.Entries)
 	f(rows[:50_000], column.Entries, column.Entries, column.Entries)
+}
+
+func TestADictionaryTooLargeForTheCacheIsForeseen(t *testing.T) {
+	random, rows := rand.New(rand.NewPCG(1, 2)), make([]word, 400_000)
+	for i := range rows {
+		rows[i].W = strconv.Itoa(random.IntN(150_000))
+	}
+	c := NewCache(5 << 20)
+	s := open(t, c, Local(put(t, t.TempDir(), "a.parquet", parquetOf(t, 40_000, rows...))))
+	if _, err := s.Pin(t.Context(), work.Team{Size: 1}, []int{0}, allSegments(s)); !errors.Is(err, ErrTooLarge) {
+		t.Fatalf("got %v", err)
+	}
+	same(t, c.Usage()[0].Rows, 40_000)
 }

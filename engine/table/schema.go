@@ -127,12 +127,14 @@ func (s *schema) addPartitions(path string) {
 			s.origins[field][i] = origin{}
 			s.origins[field][i].value, _ = values[field][j].parse(t)
 		}
-		if !slices.ContainsFunc(s.origins[field], func(o origin) bool { return o.column != 0 }) {
+		switch inSomeFile := slices.ContainsFunc(s.origins[field], func(o origin) bool { return o.column != 0 }); {
+		case !inSomeFile:
 			*f = Field{Name: f.Name, Type: t}
-		} else if t != f.Type && f.Type.Kind != vector.Null {
-			f.Unsupported = fmt.Sprintf("it is %v in %s but %v in the path of %s", f.Type, s.typedBy[field].Path, t, s.files[files[field][0]].Path)
-		} else {
+		case t == f.Type || f.Type.Kind == vector.Null:
 			f.Type = t
+		default:
+			f.Unsupported = fmt.Sprintf("it is %v in %s but %v in the path of %s",
+				f.Type, s.typedBy[field].Path, t, s.files[files[field][0]].Path)
 		}
 	}
 }

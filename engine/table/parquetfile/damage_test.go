@@ -40,7 +40,7 @@ func readAll(t *testing.T, data []byte) (first error) {
 
 func TestEveryTruncationIsRefused(t *testing.T) {
 	data := fixture(t, "types_v1")
-	for size := range len(data) {
+	for size := range data {
 		if err := readAll(t, data[:size]); !errors.Is(err, ErrDamaged) {
 			t.Fatalf("the first %d bytes gave %v", size, err)
 		}

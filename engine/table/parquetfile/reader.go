@@ -96,7 +96,7 @@ func (r *Reader) addPage(p *page) error {
 	switch {
 	case err != nil || n == 0:
 		return err
-	case p.encoding == format.RLEDictionary || p.encoding == format.PlainDictionary:
+	case p.encoding == format.RLEDictionary || p.encoding == format.PlainDictionary: //nolint:staticcheck // writers still use it
 		return r.addPicks(data, n)
 	}
 	r.pickNext(n)
