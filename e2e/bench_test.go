@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -73,4 +74,34 @@ func BenchmarkSubmitFrom64Clients(b *testing.B) {
 	clients.Wait()
 	b.StopTimer()
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "jobs/s")
+}
+
+// What a query takes beyond the engine's own time is the cost of the server, of access and of HTTP.
+func BenchmarkWarmQuery(b *testing.B) {
+	for _, clients := range []int{1, 10} {
+		b.Run(fmt.Sprint(clients, " at once"), func(b *testing.B) {
+			s := serve(b, "--vcores", "4")
+			s.startEngine("--vcores", "2")
+			s.answers(quickQuery, quickCSV)
+			var sent, inEngine atomic.Int64
+			var all sync.WaitGroup
+			b.ResetTimer()
+			for range clients {
+				c := s.client()
+				all.Go(func() {
+					for sent.Add(1) <= int64(b.N) {
+						answer, err := c.SQL(b.Context(), client.Statement{SQL: quickQuery}, io.Discard)
+						if err != nil {
+							b.Error(err)
+							return
+						}
+						inEngine.Add(int64(answer.Elapsed.Duration()))
+					}
+				})
+			}
+			all.Wait()
+			b.StopTimer()
+			b.ReportMetric(float64(inEngine.Load())/float64(b.N), "engine-ns/op")
+		})
+	}
 }

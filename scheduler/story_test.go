@@ -335,3 +335,15 @@ func TestAHopelessClaimOnALargeClusterRestsButANewTaskDoesNot(t *testing.T) {
 	}
 	t.Fatal("it keeps waking, although nothing happens")
 }
+
+func TestAServiceKeepsItsRoomUntilItIsCancelled(t *testing.T) {
+	s := tell(t, high, pools.Spec{Name: "engine", Weight: new(1.0), Protected: true})
+	s.submit("engine", slot(4, 8), func(j *scheduler.Job) { j.Service = true }).then("start 1.0 on n with 4000")
+	s.submit("high", slot(8, 1)).then()
+	for _, outcome := range []scheduler.JobState{scheduler.Failed, scheduler.OutOfMemory, scheduler.Lost, scheduler.Succeeded} {
+		s.after(time.Second).exit("1.0", outcome).then(fmt.Sprintf("ended 1.0: %s, again=true", outcome), "start 1.0 on n with 4000")
+	}
+	must(t, s.Cancel(1))
+	s.then("stop 1.0: cancelled")
+	s.exit("1.0", scheduler.Failed).then("ended 1.0: cancelled, again=false", "finished 1: cancelled", "start 2.0 on n with 8000")
+}

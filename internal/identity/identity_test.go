@@ -125,7 +125,7 @@ func TestAFailureIsNeverAUserWithFewerGroups(t *testing.T) {
 
 func TestChangesApplyWithinAMinuteOrOnRequest(t *testing.T) {
 	m, d, clock := newMock(t), New(), time.Now()
-	d.now = func() time.Time { return clock }
+	d.now, d.localGroups = func() time.Time { return clock }, filepath.Join(m.dir, "local groups")
 	expect := func(after time.Duration, age Age, groups int) {
 		t.Helper()
 		clock = clock.Add(after)
@@ -135,8 +135,8 @@ func TestChangesApplyWithinAMinuteOrOnRequest(t *testing.T) {
 	}
 	expect(0, Cached, 3)
 	m.set("-G ann", "70010 70011")
-	expect(59*time.Second, Cached, 3)
-	expect(2*time.Second, Cached, 2)
+	expect(49*time.Second, Cached, 3)
+	expect(12*time.Second, Cached, 2)
 	m.set("-G ann", "70010")
 	expect(time.Millisecond, Fresh, 1)
 	m.set("-G ann", "70010 70011")
@@ -149,6 +149,14 @@ func TestChangesApplyWithinAMinuteOrOnRequest(t *testing.T) {
 		t.Fatal(err)
 	}
 	expect(0, Cached, 1)
+
+	m.set("-G ann", "70010 70011")
+	m.set("local groups", "")
+	expect(time.Millisecond, Cached, 2)
+
+	m.set("-G ann", "70010")
+	expect(55*time.Second, Cached, 2)
+	testenv.Eventually(t, "the answer is renewed in the background", func() bool { return len(mustFind(t, d, "ann", Cached).Groups) == 1 })
 }
 
 func TestANewUserIsFoundAtOnce(t *testing.T) {

@@ -16,7 +16,12 @@ pools:
     preemption: {threshold: 1, timeout: 0s, min_timeout: never, mode: requeue}
     submit: {users: [etl, "007"], groups: ["domain users"]}
     administer: {groups: [managers]}
-    admission: {max_running: 3, max_queued: 0, queue_timeout: 60s, query_timeout: 5m, query_memory: 512MiB}
+    admission:
+      max_running: 3
+      max_queued: 0
+      queue_timeout: 60s
+      query_timeout: 5m
+      query_memory: 512MiB
     pools:
       reports: {}
       nightly:
