@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -212,6 +213,18 @@ func TestAFaultInTheTextHasItsPosition(t *testing.T) {
 	for query, column := range map[string]int{"select prize from sales": 8, "select 1 from nowhere": 15, "select 1 + ) 2": 12} {
 		_, _, err := b.try(t.Context(), engine.Query{SQL: query})
 		if fault, ok := errors.AsType[*sql.Error](err); !ok || fault.Column != column {
+			t.Errorf("%s: got %v", query, err)
+		}
+	}
+}
+
+func TestAnErrorSaysWhyAColumnOfACSVFileIsText(t *testing.T) {
+	b := bench{T: t, folder: folder(t.TempDir())}.with(roomy)
+	if err := os.WriteFile(filepath.Join(string(b.folder), "paid.csv"), []byte("who,paid\nann,12\nbob,13\ncy,l4\ndi,15\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, query := range []string{"select sum(paid) from 'paid.csv'", "select 1 from (select * from 'paid.csv') p where paid > 3"} {
+		if _, _, err := b.try(t.Context(), engine.Query{SQL: query}); err == nil || !strings.Contains(err.Error(), `line 4 holds "l4"`) {
 			t.Errorf("%s: got %v", query, err)
 		}
 	}

@@ -30,7 +30,7 @@ const (
 	mostDenseBits   = 1 << 30
 
 	// An addition to a group must wait for the one before. With few groups that is the limit on speed,
-	// so neighbouring rows are given copies of their own.
+	// so neighbouring rows are given copies of their own. With fewer still, kernels take a group at a time.
 	fewGroups = 64
 	fewLanes  = 4
 )
@@ -71,7 +71,7 @@ func (p *pass) newDense(keys []*numbering, c *calls) *dense {
 		d.partSize *= 16
 	case c.slowToFinish:
 		d.partSize = min(d.partSize, max(d.groups/(8*p.team.Size), 1))
-	case len(keys) > 0 && groups <= fewGroups:
+	case fewLanes < groups && groups <= fewGroups:
 		d.lanes = fewLanes
 	}
 	return d

@@ -21,15 +21,13 @@ func wanted(s *plan.Select) int64 {
 // selectStored outputs rows in the order in which they are stored.
 func (r *Run) selectStored(s source, mayStop bool, emit func(segment) error) error {
 	out := &pager{skip: s.step.Select.Offset, left: wanted(s.step.Select), emit: emit}
-	// If the first rows may be all that is wanted, load a little, then more, and only then the rest.
-	var waves []int
+	// If the first rows may be all that is wanted, load the segments in growing waves.
+	wave := len(s.numbers)
 	if s.step.From.Table != nil && (mayStop || s.step.Select.Limit != plan.NoLimit) {
-		waves = []int{1, 16}
+		wave = 1
 	}
-	for rest := s.numbers; len(rest) > 0 && out.left > 0; rest = rest[len(s.numbers):] {
-		if s.numbers = rest; len(waves) > 0 {
-			s.numbers, waves = rest[:min(waves[0], len(rest))], waves[1:]
-		}
+	for rest := s.numbers; len(rest) > 0 && out.left > 0; rest, wave = rest[len(s.numbers):], 4*wave {
+		s.numbers = rest[:min(wave, len(rest))]
 		p, err := r.open(s)
 		if err != nil {
 			return err
@@ -187,11 +185,20 @@ func (p *pager) send(s segment) error {
 		return nil
 	}
 	if int(to-from) < s.rows {
-		var decoder column.Decoder
 		for i, c := range s.chunks {
-			s.chunks[i] = column.Encode(decoder.Range(c, int(from), int(to)), nil)
+			s.chunks[i] = cut(c, int(from), int(to))
 		}
 		s.rows = int(to - from)
 	}
 	return p.emit(s)
+}
+
+// cut returns rows from to to of c.
+func cut(c *column.Chunk, from, to int) *column.Chunk {
+	if c.Form != column.Entries {
+		return column.Encode(new(column.Decoder).Range(c, from, to), nil)
+	}
+	codes := kernel.Buffer[uint32](nil, to-from)
+	kernel.Widen(codes, c.Codes.Slice(from, to), 0)
+	return column.OfCodes(c.Type, c.Dictionary, codes)
 }

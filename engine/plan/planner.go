@@ -135,7 +135,29 @@ func (b builder) call(op expr.Op, args ...*expr.Expr) *expr.Expr {
 	if b.p.err != nil {
 		return expr.Null()
 	}
-	return b.check(expr.Call(op, args...))
+	e, err := expr.Call(op, args...)
+	if err != nil {
+		err = fmt.Errorf("%w%s", err, b.p.whyText(args...))
+	}
+	return b.check(e, err)
+}
+
+// whyText says why a column of a CSV file among args is text, since that may be what is wrong.
+func (p *planner) whyText(args ...*expr.Expr) string {
+	for _, arg := range args {
+		if arg.Op != expr.OpColumn {
+			continue
+		}
+		switch o := p.origins[arg.Column]; {
+		case o.source.table != nil && o.source.table.Fields()[o.index].Note != "":
+			return fmt.Sprintf(". Column %q is text because %s", arg.Name, o.source.table.Fields()[o.index].Note)
+		case len(o.source.arms) == 1 && o.source.arms[0].outputs[o.index].value != nil:
+			if why := p.whyText(o.source.arms[0].outputs[o.index].value); why != "" {
+				return why
+			}
+		}
+	}
+	return ""
 }
 
 func (b builder) cast(e *expr.Expr, to vector.Type) *expr.Expr {

@@ -46,7 +46,7 @@ func (r reducer) number(x *expr.Expr) *expr.Expr {
 		return r.cast(x, vector.Of(vector.Int))
 	}
 	if !x.Type.IsNumber() {
-		r.p.fail(r.at, "%s takes a number, not %s", r.name, x.Type)
+		r.p.fail(r.at, "%s takes a number, not %s%s", r.name, x.Type, r.p.whyText(x))
 	}
 	return x
 }
