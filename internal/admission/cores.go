@@ -113,7 +113,9 @@ func (k *core) Yield(ctx context.Context) error {
 		return nil
 	}
 	c.mu.Lock()
-	k.giveBack()
+	if k.holds { // as it does unless an earlier Yield has failed
+		k.giveBack()
+	}
 	return k.compete(ctx)
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -43,17 +44,14 @@ func (s *Service) runOn(ctx context.Context, l *link, q *query, request *engineh
 	if err != nil {
 		return done, fmt.Errorf("%w: %w", errUnheard, err)
 	}
-	if err := conn.Send(enginehost.Request{Query: request}, nil); err != nil {
-		conn.Close()
-		return done, fmt.Errorf("%w: %w", errUnheard, err)
-	}
 	n := &session{service: s, query: q, conn: conn, listed: map[enginehost.Ask]listing{}}
+	request.Listed = n.listAhead(ctx)
 	cancelled := make(chan struct{})
 	undisturbed := context.AfterFunc(ctx, func() {
 		defer close(cancelled)
 		n.cancel()
 	})
-	done, err = n.converse(ctx)
+	done, err = n.converse(ctx, request)
 	switch {
 	case !undisturbed():
 		<-cancelled
@@ -77,7 +75,10 @@ func (n *session) cancel() {
 	_ = n.conn.Send(enginehost.Request{Cancel: true}, nil) // or else closing the connection cancels it
 }
 
-func (n *session) converse(ctx context.Context) (enginehost.Done, error) {
+func (n *session) converse(ctx context.Context, request *enginehost.Query) (enginehost.Done, error) {
+	if err := n.conn.Send(enginehost.Request{Query: request}, nil); err != nil {
+		return enginehost.Done{}, fmt.Errorf("%w: %w", errUnheard, err)
+	}
 	for heard := false; ; heard = true {
 		reply, _, err := n.conn.Receive()
 		switch {
@@ -103,6 +104,24 @@ func (n *session) pass(ctx context.Context, part []byte) {
 	if n.streaming.Store(true); ctx.Err() == nil && n.query.out.Write(n.query.answer, part) != nil {
 		n.query.stop(context.Canceled)
 	}
+}
+
+// listAhead lists the first table that is named after FROM, which saves most queries a round trip.
+// It only guesses: the engine asks for whatever it lacks, and is then told of any refusal.
+func (n *session) listAhead(ctx context.Context) map[string]enginehost.Answer {
+	tables, previous := *n.service.tables.Load(), ""
+	for word := range strings.FieldsSeq(n.query.statement.SQL) {
+		if strings.EqualFold(previous, "from") {
+			if t, ok := tables[strings.ToLower(strings.TrimRight(word, ",;)"))]; ok {
+				if answer, err := n.list(ctx, enginehost.Ask{Name: t.Name}); err == nil {
+					return map[string]enginehost.Answer{t.Name: answer}
+				}
+				break
+			}
+		}
+		previous = word
+	}
+	return nil
 }
 
 // list checks the caller's right to a table, and has the kernel check the owner's to its files.

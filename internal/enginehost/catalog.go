@@ -13,7 +13,7 @@ import (
 	"github.com/allot/allot/internal/conduit"
 )
 
-// An asker puts the questions of a connection's query to the server. It is that query's catalog.
+// An asker puts the questions of a connection's query to the server.
 type asker struct {
 	conn *conduit.Conn[Reply, Request]
 
@@ -85,24 +85,36 @@ func (r refusal) Is(target error) bool {
 	return target == fs.ErrNotExist && r.cause.Code == client.CodeNotFound || target == table.ErrChanged && r.cause.Code == client.CodeConflict
 }
 
-// Table implements [engine.Catalog].
-func (a *asker) Table(ctx context.Context, name string) (table.Source, error) {
-	return a.find(ctx, Ask{Name: name})
+// A catalog is one query's [engine.Catalog].
+type catalog struct {
+	asker  *asker
+	listed map[string]Answer // each is good for one use: a query that starts again asks afresh
 }
 
-// Files implements [engine.Catalog].
-func (a *asker) Files(ctx context.Context, path string) (table.Source, error) {
-	return a.find(ctx, Ask{Name: path, IsPath: true})
+func (c catalog) Table(ctx context.Context, name string) (table.Source, error) {
+	if known, ok := c.listed[name]; ok {
+		delete(c.listed, name)
+		return c.source(Ask{Name: name}, &known), nil
+	}
+	return c.find(ctx, Ask{Name: name})
 }
 
-func (a *asker) find(ctx context.Context, which Ask) (table.Source, error) {
-	got := a.ask(ctx, which)
+func (c catalog) Files(ctx context.Context, path string) (table.Source, error) {
+	return c.find(ctx, Ask{Name: path, IsPath: true})
+}
+
+func (c catalog) find(ctx context.Context, which Ask) (table.Source, error) {
+	got := c.asker.ask(ctx, which)
 	if got.err != nil {
 		return nil, got.err
 	}
-	s := &source{asker: a, which: which, path: got.Path, listed: make(chan []table.File, 1)}
-	s.listed <- got.Files
-	return s, nil
+	return c.source(which, got.Answer), nil
+}
+
+func (c catalog) source(which Ask, found *Answer) *source {
+	s := &source{asker: c.asker, which: which, path: found.Path, listed: make(chan []table.File, 1)}
+	s.listed <- found.Files
+	return s
 }
 
 // A source is a table whose files the server lists and opens.

@@ -67,6 +67,8 @@ type Query struct {
 	Pool   string
 	Shares []admission.Share
 	Memory int64 // in bytes; 0 is the whole budget
+
+	Listed map[string]Answer // by name, the tables that the server guessed it would ask for
 }
 
 // Ask is the engine's question about a table. It asks to list one, or to open one of its files.
