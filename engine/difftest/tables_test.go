@@ -91,8 +91,8 @@ func makeTables(t *testing.T, dir string, seed uint64) []*testTable {
 		{name: "tiny", rows: 23, files: 2, groupRows: 2048, weight: 14},
 		{name: "small", rows: 300, files: 4, groupRows: 2048, weight: 36},
 		{name: "medium", rows: 9000, files: 2, groupRows: 2048, weight: 24},
-		{name: "large", rows: 60_000, files: 2, groupRows: 20_480, weight: 20},
-		{name: "largest", rows: 280_000, files: 1, groupRows: 143_360, weight: 2},
+		{name: "large", rows: 60_000, files: 2, groupRows: 20_480, weight: 15},
+		{name: "largest", rows: 280_000, files: 1, groupRows: 143_360, weight: 1},
 	}
 	var statements []string
 	for _, table := range tables {

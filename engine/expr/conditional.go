@@ -13,8 +13,8 @@ func conditionalTable() table {
 		"if,iif":              {takes(boolean, anything, anything).by(renamed(OpCase))},
 		"coalesce,ifnull,nvl": {takes(anything).andMore().by(buildCoalesce)},
 		"nullif":              {takes(anything, anything).by(buildNullIf)},
-		"greatest":            {takes(anything).andMore().by(extreme(1))},
-		"least":               {takes(anything).andMore().by(extreme(-1))},
+		"greatest":            {takes(anything).andMore().by(buildExtreme)},
+		"least":               {takes(anything).andMore().by(buildExtreme)},
 		"single_value":        {takes(anything, integer).by(buildSingleValue)},
 	}
 }
@@ -186,36 +186,35 @@ func buildNullIf(op Op, args []*Expr) (*Expr, error) {
 	return Call(OpCase, same, Null(), args[0])
 }
 
-// extreme builds greatest, for a direction of 1, or least. They pass over NULLs.
-func extreme(direction int) builder {
-	run := func(c *call) error {
-		out := &c.out
-		copyInto(out, c.args[0])
-		out.Nulls = append(out.Nulls[:0], c.args[0].Nulls...)
-		c.spare.Reset(vector.Of(boolean), out.Len())
-		c.skipped = vector.Resize(c.skipped, out.Len())
-		for _, v := range c.args[1:] {
-			if direction > 0 {
-				lessThan(c.spare.Ints, out, v, 0)
-			} else {
-				lessThan(c.spare.Ints, v, out, 0)
-			}
-			for row, better := range c.spare.Ints {
-				c.skipped[row] = better == 0
-			}
-			combine(c.skipped, out.Nulls, butNot)
-			combine(c.skipped, v.Nulls, or)
-			blend(out, v, c.skipped)
-		}
-		return nil
+// buildExtreme builds greatest and least, which pass over NULLs.
+func buildExtreme(op Op, args []*Expr) (*Expr, error) {
+	args, err := unify(op, args)
+	if err != nil {
+		return nil, err
 	}
-	return func(op Op, args []*Expr) (*Expr, error) {
-		args, err := unify(op, args)
-		if err != nil {
-			return nil, err
+	return node(op, args[0].Type, method{run: runExtreme, nulls: lenient}, args...), nil
+}
+
+func runExtreme(c *call) error {
+	out := &c.out
+	copyInto(out, c.args[0])
+	out.Nulls = append(out.Nulls[:0], c.args[0].Nulls...)
+	c.spare.Reset(vector.Of(boolean), out.Len())
+	c.skipped = vector.Resize(c.skipped, out.Len())
+	for _, v := range c.args[1:] {
+		if c.expr.Op == "greatest" {
+			lessThan(c.spare.Ints, out, v, 0)
+		} else {
+			lessThan(c.spare.Ints, v, out, 0)
 		}
-		return node(op, args[0].Type, method{run: run, nulls: lenient}, args...), nil
+		for row, better := range c.spare.Ints {
+			c.skipped[row] = better == 0
+		}
+		combine(c.skipped, out.Nulls, butNot)
+		combine(c.skipped, v.Nulls, or)
+		blend(out, v, c.skipped)
 	}
+	return nil
 }
 
 // buildSingleValue builds the value of a scalar subquery, from any of its rows and their count.

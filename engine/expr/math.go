@@ -19,9 +19,9 @@ func mathTable() table {
 		"cbrt":        total(math.Cbrt),
 		"exp":         partial(math.Exp),
 		"ln":          partial(ln),
-		"log10":       partial(log10),
-		"log2":        partial(math.Log2),
-		"log":         {takes(double).by(renamed("log10")), takes(double, double).by(logInBase)},
+		"log10":       partial(func(f float64) float64 { return logarithm(10, f) }),
+		"log2":        partial(func(f float64) float64 { return logarithm(2, f) }),
+		"log":         {takes(double).by(renamed("log10")), takes(double, double).tries(double, then(mapFloatPairs(logarithm), checkDomain))},
 		"power,pow,^": {takes(double, double).tries(double, then(mapFloatPairs(power), checkDomain))},
 		"pi":          {takes().by(func(Op, []*Expr) (*Expr, error) { return floatConst(math.Pi), nil })},
 		"sin":         partial(math.Sin),
@@ -72,7 +72,7 @@ func checkDomain(c *call) error {
 		if math.IsNaN(x) || math.IsNaN(y) || !math.IsNaN(result) && (!isFinite(x) || !isFinite(y)) {
 			continue
 		}
-		if !math.IsNaN(result) && x != 0 {
+		if !math.IsNaN(result) && x != 0 && y != 0 {
 			return c.overflow(row)
 		}
 		shown := fmt.Sprint(x)
@@ -101,23 +101,16 @@ func ln(f float64) float64 {
 	return math.Log(f)
 }
 
-// log10 is exact at powers of ten, where math.Log10 may fall short and floor would lose a whole digit.
-func log10(f float64) float64 {
-	log := ln(f) / math.Ln10
-	if whole := math.Round(log); math.Abs(log-whole) < 1e-12 && math.Pow10(int(whole)) == f {
+// logarithm is exact at the powers of its base. Falling short there would cost floor a whole step.
+func logarithm(base, f float64) float64 {
+	if base == 0 || base == 1 {
+		return math.NaN()
+	}
+	log := ln(f) / ln(base)
+	if whole := math.Round(log); math.Abs(log-whole) < 1e-12 && math.Pow(base, whole) == f {
 		return whole
 	}
 	return log
-}
-
-func logInBase(_ Op, args []*Expr) (_ *Expr, err error) {
-	logs := make([]*Expr, len(args))
-	for i, arg := range args {
-		if logs[i], err = Call("log10", arg); err != nil {
-			return nil, err
-		}
-	}
-	return Call(OpDivide, logs[1], logs[0])
 }
 
 func power(x, y float64) float64 {

@@ -30,18 +30,18 @@ func compileRegexp(op Op, source, flags string) (expression, error) {
 	if len(source) > maxPatternBytes {
 		return expression{}, errLongPattern
 	}
-	modes := "(?s)"
+	modes := []string{"(?s)"}
 	if op == "~*" {
-		modes += "(?i)"
+		modes = append(modes, "(?i)")
 	}
 	for _, flag := range flags {
 		mode, known := map[rune]string{'i': "(?i)", 'c': "(?-i)", 's': "(?s-m)", 'm': "(?m-s)", 'n': "(?m-s)"}[flag]
 		if !known && (flag != 'g' || op != "regexp_replace") {
 			return expression{}, fmt.Errorf("%s has no flag %q; the flags are i, c, s, m and n, and g to replace every match", op, flag)
 		}
-		modes += mode
+		modes = append(modes, mode)
 	}
-	compiled, err := regexp.Compile(modes + source)
+	compiled, err := regexp.Compile(strings.Join(modes, "") + source)
 	if err != nil {
 		return expression{}, fmt.Errorf("invalid regular expression %.100q: %w", source, err)
 	}

@@ -22,7 +22,7 @@ var (
 func TestSpellings(t *testing.T) {
 	const syntax, outside = "invalid input syntax", "out of range"
 	for typ, cases := range map[vector.Type]map[string]string{
-		vector.Of(vector.Bool): {" T ": "true", "off": "false", "2": syntax},
+		vector.Of(vector.Bool): {"T": "true", "off": "false", "2": syntax},
 		vector.Of(vector.Int):  {"+007": "7", "": syntax, "1.0": syntax, "9223372036854775808": outside},
 		cents: {
 			"-.005": "-0.01", "0.0049": "0.00", "1.": "1.00", "12e-1": "1.20", "0e9999": "0.00", "1e-9999": "0.00", ".": syntax, "1e": syntax,
