@@ -19,7 +19,10 @@ const (
 	// Plain: the values are in Values.
 	Plain
 	// Packed: strings that hardly repeat are in Text, one a row, and their NULLs in Values.Nulls.
+	// Codes has each one's [Chunk.Head], and 0 for NULL.
 	Packed
+	// Scattered: strings lie among others, and their NULLs are in Values.Nulls. See [OfRefs].
+	Scattered
 )
 
 // Chunk is one column's values for a run of rows. It never changes.
@@ -38,5 +41,14 @@ type Chunk struct {
 
 	Values   vector.Vector
 	Min, Max int64 // of a Plain chunk's values, if they are in Ints alone; of their FloatKey if Floats
-	Text     Strings
+
+	Text   Strings
+	ASCII  bool // all of Text is
+	prefix string
+
+	lists []Strings
+	refs  []Ref
 }
+
+// IsCoded reports whether Codes alone tells the values apart, and NULL from them.
+func (c *Chunk) IsCoded() bool { return c.Form == Offsets || c.Form == Entries }

@@ -170,7 +170,7 @@ func TestTheNarrowestFormIsChosen(t *testing.T) {
 	f(floats(append(make([]float64, 3*block), 0.001)...), Offsets, 1, 3)
 	f(floats(1, math.Pi), Plain, 0, 0)
 	f(floats(math.Copysign(0, -1)), Plain, 0, 0)
-	f(texts("a"), Packed, 0, 0)
+	f(texts("a"), Packed, 4, 0)
 }
 
 func TestChunksOfAColumnAgreeOnDigitsIfTheyCan(t *testing.T) {
@@ -205,4 +205,21 @@ func BenchmarkDecoderRange(b *testing.B) {
 	for b.Loop() {
 		d.Range(c, 0, c.Rows)
 	}
+}
+
+func TestHeadsKeepTheOrderOfStrings(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		tail := rapid.StringOfN(rapid.RuneFrom([]rune("\x00abé")), 0, 7, -1)
+		prefix, other := tail.Draw(t, "prefix"), tail.Draw(t, "other")+tail.Draw(t, "more")
+		v := vector.New(vector.Of(vector.Text), rapid.IntRange(1, 5).Draw(t, "rows"))
+		for row := range v.Strings {
+			v.Strings[row] = prefix + tail.Draw(t, "tail")
+		}
+		c := Encode(v, nil)
+		for row, s := range v.Strings {
+			if head := c.Codes.At(row); head != c.Head(s) || s < other && head > c.Head(other) || s > other && head < c.Head(other) {
+				t.Fatalf("%q has head %x, and %q has %x", s, head, other, c.Head(other))
+			}
+		}
+	})
 }

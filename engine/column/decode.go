@@ -19,10 +19,13 @@ func (d *Decoder) Range(c *Chunk, from, to int) *vector.Vector {
 	case Plain:
 		d.view = c.Values.Slice(from, to)
 		return &d.view
-	case Packed:
-		d.own.Reset(c.Type, to-from)
-		for i := range d.own.Strings {
-			d.own.Strings[i] = c.Text.At(from + i)
+	case Packed, Scattered:
+		if d.own.Reset(c.Type, to-from); c.Form == Packed {
+			c.Text.run(d.own.Strings, from)
+		} else {
+			for i, ref := range c.refs[from:to] {
+				d.own.Strings[i] = ref.In(c.lists)
+			}
 		}
 		if c.Nulls > 0 {
 			d.own.Nulls = append(d.own.Nulls, c.Values.Nulls[from:to]...)
@@ -41,10 +44,15 @@ func (d *Decoder) Rows(c *Chunk, rows []uint32) *vector.Vector {
 	case Plain:
 		d.own.Gather(&c.Values, rows)
 		return &d.own
-	case Packed:
+	case Packed, Scattered:
 		d.own.Gather(&c.Values, rows) // the NULLs
-		d.own.Strings = vector.Resize(d.own.Strings, len(rows))
-		c.Text.gather(d.own.Strings, rows)
+		if d.own.Strings = vector.Resize(d.own.Strings, len(rows)); c.Form == Packed {
+			c.Text.gather(d.own.Strings, rows)
+		} else {
+			for i, row := range rows {
+				d.own.Strings[i] = c.refs[row].In(c.lists)
+			}
+		}
 		return &d.own
 	default:
 		d.codes = kernel.Buffer(d.codes, len(rows))

@@ -43,7 +43,7 @@ func (d *Dictionary) Strings() Strings { return d.now.Load().entries }
 // Size returns the bytes that the dictionary takes, with its ranks whether or not they were asked for.
 func (d *Dictionary) Size() int64 {
 	e := d.now.Load()
-	return int64(len(e.slots))*int64(unsafe.Sizeof(slot{})) + e.entries.size() + 4*int64(e.entries.Len())
+	return int64(len(e.slots))*int64(unsafe.Sizeof(slot{})) + e.entries.Size() + 4*int64(e.entries.Len())
 }
 
 // Find returns the code of s, if it has one.

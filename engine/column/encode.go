@@ -2,7 +2,6 @@ package column
 
 import (
 	"math"
-	"strings"
 
 	"github.com/allot/allot/engine/kernel"
 	"github.com/allot/allot/engine/vector"
@@ -19,14 +18,13 @@ func Encode(v *vector.Vector, d *Dictionary) *Chunk {
 // OfCodes returns a chunk of the entries of d with the given codes, which it copies.
 func OfCodes(t vector.Type, d *Dictionary, codes []uint32) *Chunk {
 	c := &Chunk{Type: t, Form: Entries, Rows: len(codes), Dictionary: d}
-	for _, code := range codes {
-		c.Top = max(c.Top, code)
-		if code == 0 {
-			c.Nulls++
-		}
-	}
+	_, c.Top = kernel.Extremes(codes)
 	c.Codes = kernel.NewCodes(kernel.WidthFor(c.Top), c.Rows)
-	kernel.Pack(c.Codes, append(kernel.Buffer[uint32](nil, c.Rows)[:0], codes...))
+	kernel.Pack(c.Codes, codes)
+	nulls := make([]uint64, (c.Rows+63)/64)
+	kernel.Fill(nulls, c.Rows)
+	kernel.KeepRange(nulls, c.Codes, 0, 0)
+	c.Nulls = kernel.Count(nulls)
 	return c
 }
 
@@ -196,30 +194,4 @@ func (c *Chunk) copyPlain(values *vector.Vector, present []uint64) {
 		return
 	}
 	c.Min, c.Max = kernel.IntExtremes(values.Ints)
-}
-
-func (c *Chunk) packText(values []string) {
-	var size uint64
-	for _, s := range values {
-		size += uint64(len(s))
-	}
-	if size > min(math.MaxUint32, math.MaxInt) { // beyond the reach of Strings.Ends
-		c.Form, c.Values.Strings = Plain, make([]string, c.Rows)
-		for row := range c.Rows {
-			if !c.Values.IsNull(row) {
-				c.Values.Strings[row], values = strings.Clone(values[0]), values[1:]
-			}
-		}
-		return
-	}
-	c.Form, c.Text = Packed, Strings{Data: make([]byte, size), Ends: make([]uint32, c.Rows+1)}
-	data, ends, nulls := c.Text.Data, c.Text.Ends[1:], c.Values.Nulls
-	at, next := 0, 0
-	for row := range ends {
-		if len(nulls) == 0 || !nulls[row] {
-			at += copy(data[at:], values[next])
-			next++
-		}
-		ends[row] = uint32(at)
-	}
 }

@@ -111,7 +111,7 @@ func (d *Dictionary) add(codes []uint32, values []string, keys []key, missing []
 				e.reserve(0, min(need+need/2, d.maxBytes))
 			}
 			code = uint32(count)
-			e.entries.add(s)
+			e.entries.Add(s)
 			e.fill(free, keys[i], code)
 		}
 		codes[i] = code

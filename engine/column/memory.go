@@ -14,7 +14,7 @@ func Large[T any](n int) []T {
 	return s
 }
 
-// Size returns the bytes that c takes, apart from its dictionary.
+// Size returns the bytes that c takes, apart from its dictionary or lists.
 func (c *Chunk) Size() int64 {
-	return int64(unsafe.Sizeof(*c)) + int64(cap(c.Codes.Data)) + c.Values.Size() + c.Text.size()
+	return int64(unsafe.Sizeof(*c)) + int64(cap(c.Codes.Data)) + c.Values.Size() + c.Text.Size() + 8*int64(cap(c.refs))
 }

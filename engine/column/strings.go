@@ -12,24 +12,32 @@ type Strings struct {
 func (s Strings) Len() int { return max(len(s.Ends)-1, 0) }
 
 // At returns string i without copying it.
-func (s Strings) At(i int) string {
-	b := s.Data[s.Ends[i]:s.Ends[i+1]]
-	return unsafe.String(unsafe.SliceData(b), len(b))
-}
+func (s Strings) At(i int) string { return view(s.Data)[s.Ends[i]:s.Ends[i+1]] }
 
-// add appends a copy of value. The caller sees to it that Data stays within the reach of Ends.
-func (s *Strings) add(value string) {
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// Add appends a copy of value. The caller sees to it that Data stays within the reach of Ends.
+func (s *Strings) Add(value string) {
 	s.Data = append(s.Data, value...)
 	s.Ends = append(s.Ends, uint32(len(s.Data)))
 }
 
-func (s Strings) size() int64 { return int64(cap(s.Data)) + 4*int64(cap(s.Ends)) }
+// Size returns the bytes that s takes.
+func (s Strings) Size() int64 { return int64(cap(s.Data)) + 4*int64(cap(s.Ends)) }
 
 // gather writes the strings with the given numbers, without copying their bytes.
 func (s Strings) gather(dst []string, numbers []uint32) {
-	all, ends := unsafe.String(unsafe.SliceData(s.Data), len(s.Data)), s.Ends
+	all, ends := view(s.Data), s.Ends
 	for i, n := range numbers {
 		dst[i] = all[ends[n]:ends[n+1]]
+	}
+}
+
+// run writes the strings from the given number on, without copying their bytes.
+func (s Strings) run(dst []string, from int) {
+	all, start := view(s.Data), s.Ends[from]
+	for i, end := range s.Ends[from+1:][:len(dst)] {
+		dst[i], start = all[start:end], end
 	}
 }
 

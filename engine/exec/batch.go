@@ -16,7 +16,8 @@ type batch struct {
 	pass *pass
 	n    int
 
-	segment  int // the segment's number in the source
+	worker   int
+	at       int // which segment, in the source's numbers
 	chunks   []*column.Chunk
 	from, to int        // the scanned rows lie in this window of chunks:
 	mask     []uint64   // all of it if this is nil, unless they are listed
@@ -84,7 +85,7 @@ func (b *batch) window(from, to int) {
 
 // under makes b an empty child of parent, to be given n of its rows.
 func (b *batch) under(parent *batch, n int) *batch {
-	b.pass, b.segment, b.chunks = parent.pass, parent.segment, parent.chunks
+	b.pass, b.worker, b.at, b.chunks = parent.pass, parent.worker, parent.at, parent.chunks
 	b.window(parent.from, parent.to)
 	b.n = n
 	return b

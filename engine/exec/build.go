@@ -99,11 +99,12 @@ func (r *Run) flatten(c plan.Column, segments []segment, rows int) (*column.Chun
 func (r *Run) index(side *buildSide, j *plan.Join, segments []segment, rows int, pause work.Pause) error {
 	side.layout, side.keys, side.texts = keyLayout{}, nil, make([]witnesses, len(j.Keys))
 	bytesPerRow := 12
-	for _, key := range j.Keys {
+	for i, key := range j.Keys {
 		t := key.Probe.Type
 		side.keys = append(side.keys, side.layout.addRaw(t, t.Kind == vector.Decimal, false))
 		if t.InStrings() {
-			bytesPerRow += 16
+			side.texts[i].shelves = r.newShelves(1)
+			bytesPerRow += 8
 		}
 	}
 	side.table = r.newKeyTable(side.layout.width(), rand.Uint64())
@@ -151,15 +152,15 @@ func (s *buildSide) insert(words *keys, values []*vector.Vector, numbers []uint3
 	for i := range numbers {
 		numbers[i]++
 	}
-	dropNullKeys(numbers, values)
 	for i, v := range values {
 		if v.Type.InStrings() {
 			s.texts[i].grow(s.table.len + 1)
-			if s.texts[i].see(numbers, v, 1); s.texts[i].collided {
-				return errCollision
+			if err := s.texts[i].see(0, numbers, v, 0, nil); err != nil {
+				return err
 			}
 		}
 	}
+	dropNullKeys(numbers, values)
 	return nil
 }
 

@@ -150,9 +150,9 @@ func (n nullness) keep(b *batch, mask []uint64) error {
 		if (c.Nulls > 0) != n.null {
 			clear(mask)
 		}
-	case (c.Form == column.Plain || c.Form == column.Packed) && n.field.isScanned() && b.isWhole():
+	case !c.IsCoded() && n.field.isScanned() && b.isWhole():
 		kernel.KeepFlags(mask, c.Values.Nulls[b.from:b.to], n.null)
-	case c.Form == column.Plain || c.Form == column.Packed:
+	case !c.IsCoded():
 		if v := b.values(n.field); v.HasNulls() {
 			kernel.KeepFlags(mask, v.Nulls, n.null)
 		} else if n.null {

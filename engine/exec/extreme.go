@@ -256,6 +256,12 @@ func (e *extremeValues) offer(group int, v *vector.Vector, row int) {
 }
 
 func (e *extremeValues) add(b *batch, groups []uint32) error {
+	if f := b.pass.fieldOf(e.arg); f != nil && len(e.best.Strings) == 1 && !e.best.Nulls[0] {
+		b, _, _ = b.where(oneSided(f, e.best.Strings[0], !e.highest)) // which evaluates nothing, so cannot fail
+		if groups = groups[:b.n]; b.n == 0 {
+			return nil
+		}
+	}
 	v, err := b.eval(e.arg)
 	if err != nil {
 		return err

@@ -43,9 +43,6 @@ func (p *pass) condition(test *expr.Expr) condition {
 	case expr.OpOr:
 		return anyOf(p.conditions(parts))
 	}
-	if c := p.containingOf(test); c != nil {
-		return c
-	}
 	return computed{p.tabulate(test)}
 }
 
@@ -70,7 +67,7 @@ func (p *pass) direct(test *expr.Expr) condition {
 	case isMonotoneOver(test, f):
 		return spanOf(test, f)
 	}
-	return nil
+	return p.textTest(test)
 }
 
 func withoutNot(test *expr.Expr) (positive *expr.Expr, negated bool) {
@@ -245,8 +242,12 @@ func rank(c condition) float64 {
 			return perRemoved(1, c.share)
 		}
 		return perRemoved(lookUp, c.share)
-	case nullness:
+	case nullness, *textSpan:
 		return perRemoved(4, 0.5)
+	case *containing:
+		return perRemoved(64, 0.5)
+	case without:
+		return rank(c.condition)
 	case allOf:
 		return min(totalRank(c), evaluation)
 	case anyOf:

@@ -91,14 +91,14 @@ func (h *hashed) rawKey(e *expr.Expr) groupKey {
 	if !e.Type.InStrings() {
 		return key
 	}
-	copies := !p.cached || p.fieldOf(e) == nil
-	at := h.calls.state("key", e, h.calls.subsets[0], 16, func() accumulator { return &keyTexts{key: e, witnesses: witnesses{copies: copies}} })
+	shelves := p.shelvesFor(e)
+	at := h.calls.state("key", e, h.calls.subsets[0], 8, func() accumulator { return &keyTexts{key: e, witnesses: witnesses{shelves: shelves}} })
 	key.chunk = func(k *keys, merged *partial) (*column.Chunk, error) {
 		texts := merged.accumulators[at].(*keyTexts)
 		if texts.collided {
 			return nil, errCollision
 		}
-		return referring(raw.typ, texts.texts[:k.len()], raw.nulls(k)), nil
+		return column.OfRefs(raw.typ, texts.lists, texts.refs[:k.len()], raw.nulls(k)), nil
 	}
 	return key
 }

@@ -1,75 +1,119 @@
 package exec
 
 import (
-	"bytes"
+	"math/bits"
 	"slices"
 	"strings"
 
 	"github.com/allot/allot/engine/column"
 	"github.com/allot/allot/engine/expr"
 	"github.com/allot/allot/engine/kernel"
+	"github.com/allot/allot/engine/vector"
 )
+
+// likeTest is for a LIKE of f, or of f in lower or upper case.
+func likeTest(f *field, like *expr.Expr, pattern string, negated bool) condition {
+	subject := like.Args[0]
+	recased := (subject.Op == "lower" || subject.Op == "upper") && subject.Args[0].Op == expr.OpColumn
+	if like.Op == "contains" {
+		if strings.ContainsAny(pattern, "%_") {
+			return nil
+		}
+		pattern = "%" + pattern + "%"
+	}
+	parts := strings.FieldsFunc(pattern, func(r rune) bool { return r == '%' || r == '_' })
+	if subject.Op != expr.OpColumn && !recased || len(parts) == 0 || strings.Contains(pattern, `\`) {
+		return nil
+	}
+	c := &containing{field: f, like: computed{like}, fold: recased || like.Op == expr.OpILike}
+	c.part = slices.MaxFunc(parts, func(a, b string) int { return len(a) - len(b) })
+	c.part = c.part[:min(len(c.part), longestPart)]
+	c.probe = kernel.NewProbe(c.part, c.fold)
+	// A part with capitals is in no string that has been put in lower case.
+	canMatch := !recased || like.Op == expr.OpILike ||
+		subject.Op == "lower" && c.part == strings.ToLower(c.part) || subject.Op == "upper" && c.part == strings.ToUpper(c.part)
+	c.enough = pattern == "%"+c.part+"%" && canMatch
+
+	var test condition = c
+	switch first := parts[0]; {
+	case c.fold && !vector.IsASCII(c.part):
+		return nil
+	case !c.fold && strings.HasPrefix(pattern, first):
+		// No byte of UTF-8 is as high as 0xFF.
+		start := &textSpan{field: f, lo: first, hi: first + "\xff"}
+		if test = (allOf{start, c}); pattern == first+"%" {
+			start.exact, test = c.like, start
+		}
+	}
+	if negated {
+		return allOf{nullness{field: f}, without{test}}
+	}
+	return test
+}
+
+// without passes the rows that a condition does not.
+type without struct{ condition }
+
+func (w without) keep(b *batch, mask []uint64) error {
+	passed := b.copyMask(mask)
+	err := w.condition.keep(b, passed)
+	kernel.AndNot(mask, passed)
+	return err
+}
 
 // containing is LIKE on strings that lie end to end. One search of a batch's bytes for a part of the
 // pattern rules out most rows, at far less than a call for each.
 type containing struct {
-	field   *field
-	part    []byte
-	enough  bool // the pattern is %part%
-	like    computed
-	negated bool
-}
-
-// containingOf returns nil unless test is a LIKE of a column, or its negation, with a part to search for.
-func (p *pass) containingOf(test *expr.Expr) condition {
-	like, negated := withoutNot(test)
-	if like.Op != expr.OpLike || len(like.Args) != 2 || like.Args[1].Op != expr.OpConst || like.Args[1].Value.IsNull(0) {
-		return nil
-	}
-	f, pattern := p.fieldOf(like.Args[0]), like.Args[1].Value.Strings[0]
-	parts := strings.FieldsFunc(pattern, func(r rune) bool { return r == '%' || r == '_' })
-	if f == nil || !f.isScanned() || f.coded || len(parts) == 0 || !strings.HasPrefix(pattern, "%") || strings.Contains(pattern, `\`) {
-		return nil
-	}
-	part := slices.MaxFunc(parts, func(a, b string) int { return len(a) - len(b) })
-	return &containing{field: f, part: []byte(part), enough: pattern == "%"+part+"%", like: computed{like}, negated: negated}
+	field  *field
+	part   string
+	fold   bool
+	probe  kernel.Probe
+	enough bool // a row that has the part matches
+	like   computed
 }
 
 func (c *containing) keep(b *batch, mask []uint64) error {
-	matches, decided := b.copyMask(mask), false
-	if chunk := b.chunk(c.field); chunk.Form == column.Packed && b.isWhole() && kernel.Count(mask) > b.n/8 {
-		kernel.And(matches, c.search(b, chunk.Text))
-		decided = c.enough
-	}
-	if !decided {
-		if err := keepAll(b, matches, c.like); err != nil {
-			return err
+	chunk := b.chunk(c.field)
+	if chunk.Form == column.Packed && (chunk.ASCII || !c.fold) && c.field.isScanned() && b.isWhole() && kernel.Count(mask) > b.n/8 {
+		if kernel.And(mask, c.search(b, chunk.Text)); c.enough {
+			return nil
 		}
 	}
-	if c.negated {
-		kernel.AndNot(mask, matches)
-	} else {
-		copy(mask, matches)
-	}
-	return nullness{field: c.field}.keep(b, mask)
+	return keepAll(b, mask, c.like)
 }
+
+const longestPart = 64
 
 // search returns a mask of the rows that contain the part.
 func (c *containing) search(b *batch, text column.Strings) []uint64 {
-	found, ends := b.emptyMask(), text.Ends[b.from+1:b.to+1]
-	data, at := text.Data[:ends[len(ends)-1]], int(text.Ends[b.from])
-	for row := 0; ; {
-		skipped := bytes.Index(data[at:], c.part)
-		if skipped < 0 {
-			return found
+	const stride = batchRows - longestPart
+	places, found := b.masks.next(), b.emptyMask()
+	ends, row := text.Ends[b.from+1:b.to+1], 0
+	data := text.Data[:ends[len(ends)-1]]
+	for from := int(text.Ends[b.from]); from < len(data); from += stride {
+		piece := data[from:min(from+stride+len(c.part)-1, len(data))]
+		c.probe.Places(places[:(len(piece)+63)/64], piece)
+		for w, word := range places[:(min(len(piece), stride)+63)/64] {
+			for ; word != 0; word &= word - 1 {
+				at := from + 64*w + bits.TrailingZeros64(word)
+				for int(ends[row]) <= at {
+					row++
+				}
+				if found[row/64]>>(row%64)&1 == 0 && c.startsAt(data[at:ends[row]]) {
+					found[row/64] |= 1 << (row % 64)
+				}
+			}
 		}
-		for at += skipped; int(ends[row]) <= at; {
-			row++
-		}
-		// A match that runs on into the next row is none, and neither is any later one in this row.
-		if at+len(c.part) <= int(ends[row]) {
-			found[row/64] |= 1 << (row % 64)
-		}
-		at = int(ends[row])
 	}
+	return found
+}
+
+func (c *containing) startsAt(rest []byte) bool {
+	if len(rest) < len(c.part) {
+		return false
+	}
+	if rest = rest[:len(c.part)]; c.fold {
+		return strings.EqualFold(string(rest), c.part)
+	}
+	return string(rest) == c.part
 }

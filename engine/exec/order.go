@@ -119,7 +119,7 @@ func (p *pass) planRanking(order []plan.Order, outputs []*expr.Expr, want int64)
 		r.outputs = append(r.outputs, at)
 	}
 	r.exprs[0] = p.tabulate(r.exprs[0])
-	if f := p.fieldOf(r.exprs[0]); f != nil && f.bounded {
+	if f := p.fieldOf(r.exprs[0]); f != nil && (f.bounded || f.typ.InStrings() && !f.coded) {
 		r.first = f
 	}
 	return r
@@ -129,7 +129,7 @@ func (p *pass) planRanking(order []plan.Order, outputs []*expr.Expr, want int64)
 // the key, the others are then passed over unread.
 func (p *pass) bestFirst(r *rankingPlan) []morsel {
 	f := r.first
-	if f == nil || !f.isScanned() || !p.cached || r.want >= p.rowsIn {
+	if f == nil || !f.bounded || !f.isScanned() || !p.cached || r.want >= p.rowsIn {
 		return p.morsels
 	}
 	promise := make([]int64, len(p.numbers))

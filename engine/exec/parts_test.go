@@ -157,16 +157,3 @@ func TestNearestKeyUndoesTheDivision(t *testing.T) {
 		}
 	})
 }
-
-func TestCollidingFingerprintsAreNoticed(t *testing.T) {
-	var w witnesses
-	w.grow(2)
-	texts := &vector.Vector{Type: vector.Of(vector.Text), Strings: []string{"one long string", "short", "one long string"}}
-	if w.see([]uint32{0, 1, 0}, texts, 0); w.collided {
-		t.Fatal("equal strings were taken for a collision")
-	}
-	texts.Strings[2] = "another long string"
-	if w.see([]uint32{0, 1, 0}, texts, 0); !w.collided {
-		t.Fatal("a collision went unnoticed")
-	}
-}

@@ -164,12 +164,11 @@ func (p *pass) push(v *visit, b *batch, join int) error {
 // batchAt returns a worker's batch, set on the chunks of one segment.
 func (p *pass) batchAt(worker, at int) (b *batch, err error) {
 	if p.batches[worker] == nil {
-		p.batches[worker] = &batch{pass: p}
+		p.batches[worker] = &batch{pass: p, worker: worker}
 	}
 	b = p.batches[worker]
-	b.segment = p.numbers[at]
-	if !p.cached {
-		b.chunks, err = p.step.From.Table.Read(p.ctx, p.source.fields(), b.segment)
+	if b.at = at; !p.cached {
+		b.chunks, err = p.step.From.Table.Read(p.ctx, p.source.fields(), p.numbers[at])
 		return b, err
 	}
 	b.chunks = b.chunks[:0]

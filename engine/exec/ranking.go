@@ -31,7 +31,7 @@ type rankingPlan struct {
 	exprs   []*expr.Expr // by column
 	outputs []int        // columns
 	want    int64
-	first   *field // the first key, if it is a bounded field
+	first   *field // the first key, if it is a field that a sieve can test
 }
 
 func (r *ranking) add(b *batch) (err error) {
@@ -49,7 +49,7 @@ func (r *ranking) add(b *batch) (err error) {
 		r.bytes += v.Size()
 	}
 	for range b.n {
-		r.segments.Ints = append(r.segments.Ints, int64(b.segment))
+		r.segments.Ints = append(r.segments.Ints, int64(b.pass.numbers[b.at]))
 	}
 	r.bytes += int64(b.n) * 8
 	if int64(r.segments.Len()-64)/2 >= r.want {
@@ -171,10 +171,14 @@ func (r *ranking) noWorseThanLast() condition {
 	case r.columns[0].IsNull(r.last):
 		return nullness{field: f, null: true}
 	}
-	key := f.keyOf(&r.columns[0], r.last)
-	values := &span{field: f, lo: f.lo, hi: key}
-	if o.Descending {
-		values.lo, values.hi = key, f.hi
+	var values condition
+	switch last := &r.columns[0]; {
+	case f.typ.InStrings():
+		values = oneSided(f, last.Strings[r.last], !o.Descending)
+	case o.Descending:
+		values = &span{field: f, lo: f.keyOf(last, r.last), hi: f.hi}
+	default:
+		values = &span{field: f, lo: f.lo, hi: f.keyOf(last, r.last)}
 	}
 	if o.NullsFirst && f.nullable {
 		return anyOf{values, nullness{field: f, null: true}}

@@ -110,3 +110,21 @@ func TestIndexes(t *testing.T) {
 func (t trial) room(n int) []uint32 {
 	return fenced[uint32](t, nil, n+oneOf(t, 0, block-1, block, block, Slack))
 }
+
+func TestProbe(t *testing.T) {
+	atEveryLevel(t, func(t trial) {
+		letter := func(int) byte { return oneOf[byte](t, 'a', 'A', 'b', '[', '{', 0xC3) }
+		text, part, fold := array(t, t.n, letter), each(oneOf(t, 1, 2, 3, 8, 70), letter), oneOf(t, false, true)
+		agrees := func(start, i int) bool {
+			a, b := text[start+i], part[i]
+			return a == b || fold && a|0x20 == 'a' && b|0x20 == 'a'
+		}
+		mask, _ := t.mask()
+		want := make([]uint64, len(mask))
+		for start := range t.n - len(part) + 1 {
+			want[start/64] |= bit(agrees(start, 0) && agrees(start, len(part)/2) && agrees(start, len(part)-1)) << (start % 64)
+		}
+		NewProbe(string(part), fold).Places(mask, text)
+		same(t, mask, want)
+	})
+}

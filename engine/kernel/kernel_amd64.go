@@ -101,6 +101,9 @@ func keepSet1AVX2(mask []uint64, live uint64, data []byte, flags []byte, bitmap 
 func keepSet2AVX2(mask []uint64, live uint64, data []byte, flags []byte, bitmap []byte)
 
 //go:noescape
+func probeAVX2(mask []uint64, first []byte, middle []byte, last []byte, bytes uint64, cases uint64)
+
+//go:noescape
 func widen1AVX2(dst []uint32, data []byte, add uint32)
 
 //go:noescape
@@ -243,6 +246,9 @@ func keepSet1AVX512(mask []uint64, live uint64, data []byte, flags []byte, bitma
 
 //go:noescape
 func keepSet2AVX512(mask []uint64, live uint64, data []byte, flags []byte, bitmap []byte)
+
+//go:noescape
+func probeAVX512(mask []uint64, first []byte, middle []byte, last []byte, bytes uint64, cases uint64)
 
 //go:noescape
 func widen1AVX512(dst []uint32, data []byte, add uint32)

@@ -3939,6 +3939,74 @@ done165:
 	VZEROUPPER
 	RET
 
+// func probeAVX2(mask []uint64, first []byte, middle []byte, last []byte, bytes uint64, cases uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·probeAVX2(SB), NOSPLIT, $0-112
+	MOVQ         mask_base+0(FP), AX
+	MOVQ         first_base+24(FP), CX
+	MOVQ         middle_base+48(FP), DX
+	MOVQ         last_base+72(FP), BX
+	MOVQ         bytes+96(FP), SI
+	MOVQ         cases+104(FP), DI
+	VMOVQ        SI, X0
+	VPBROADCASTB X0, Y0
+	VMOVQ        DI, X1
+	VPBROADCASTB X1, Y1
+	SHRQ         $0x08, SI
+	SHRQ         $0x08, DI
+	VMOVQ        SI, X2
+	VPBROADCASTB X2, Y2
+	VMOVQ        DI, X3
+	VPBROADCASTB X3, Y3
+	SHRQ         $0x08, SI
+	SHRQ         $0x08, DI
+	VMOVQ        SI, X4
+	VPBROADCASTB X4, Y4
+	VMOVQ        DI, X5
+	VPBROADCASTB X5, Y5
+	SHRQ         $0x08, SI
+	SHRQ         $0x08, DI
+	VPXOR        Y6, Y6, Y6
+	MOVQ         first_len+32(FP), SI
+	XORL         DI, DI
+	LEAQ         -64(SI), SI
+	CMPQ         DI, SI
+	JGT          done167
+
+loop166:
+	PREFETCHT0 2048(CX)(DI*1)
+	VPOR       (CX)(DI*1), Y1, Y7
+	VPXOR      Y0, Y7, Y7
+	VPOR       (DX)(DI*1), Y3, Y8
+	VPXOR      Y2, Y8, Y8
+	VPOR       Y8, Y7, Y7
+	VPOR       (BX)(DI*1), Y5, Y8
+	VPXOR      Y4, Y8, Y8
+	VPOR       Y8, Y7, Y7
+	VPCMPEQB   Y6, Y7, Y7
+	VPMOVMSKB  Y7, R8
+	VPOR       32(CX)(DI*1), Y1, Y7
+	VPXOR      Y0, Y7, Y7
+	VPOR       32(DX)(DI*1), Y3, Y8
+	VPXOR      Y2, Y8, Y8
+	VPOR       Y8, Y7, Y7
+	VPOR       32(BX)(DI*1), Y5, Y8
+	VPXOR      Y4, Y8, Y8
+	VPOR       Y8, Y7, Y7
+	VPCMPEQB   Y6, Y7, Y7
+	VPMOVMSKB  Y7, R9
+	SHLQ       $0x20, R9
+	ORQ        R9, R8
+	MOVQ       R8, (AX)
+	ADDQ       $0x08, AX
+	ADDQ       $0x40, DI
+	CMPQ       DI, SI
+	JLE        loop166
+
+done167:
+	VZEROUPPER
+	RET
+
 // func widen1AVX2(dst []uint32, data []byte, add uint32)
 // Requires: AVX, AVX2, MMX+
 TEXT ·widen1AVX2(SB), NOSPLIT, $0-52
@@ -3952,9 +4020,9 @@ TEXT ·widen1AVX2(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -64(DX), DX
 	CMPQ         BX, DX
-	JGT          done167
+	JGT          done169
 
-loop166:
+loop168:
 	PREFETCHT0 2048(CX)
 	VPMOVZXBD  (CX), Y2
 	VPADDD     Y0, Y2, Y3
@@ -3999,9 +4067,9 @@ loop166:
 	ADDQ       $0x00000040, CX
 	ADDQ       $0x40, BX
 	CMPQ       BX, DX
-	JLE        loop166
+	JLE        loop168
 
-done167:
+done169:
 	VZEROUPPER
 	RET
 
@@ -4024,9 +4092,9 @@ TEXT ·widenKept1AVX2(SB), NOSPLIT, $0-96
 	MOVQ         mask_base+48(FP), SI
 	MOVQ         live+72(FP), DI
 	TESTQ        DI, DI
-	JZ           done169
+	JZ           done171
 
-word168:
+word170:
 	TZCNTQ     DI, R8
 	IMUL3Q     $0x00000040, R8, R9
 	ADDQ       DX, R9
@@ -4112,9 +4180,9 @@ word168:
 	POPCNTL    R8, R8
 	LEAQ       (AX)(R8*4), AX
 	BLSRQ      DI, DI
-	JNZ        word168
+	JNZ        word170
 
-done169:
+done171:
 	MOVQ dst_base+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x02, AX
@@ -4135,9 +4203,9 @@ TEXT ·widen2AVX2(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -64(DX), DX
 	CMPQ         BX, DX
-	JGT          done171
+	JGT          done173
 
-loop170:
+loop172:
 	PREFETCHT0 2048(CX)
 	PREFETCHT0 2112(CX)
 	VPMOVZXWD  (CX), Y2
@@ -4183,9 +4251,9 @@ loop170:
 	ADDQ       $0x00000080, CX
 	ADDQ       $0x40, BX
 	CMPQ       BX, DX
-	JLE        loop170
+	JLE        loop172
 
-done171:
+done173:
 	VZEROUPPER
 	RET
 
@@ -4208,9 +4276,9 @@ TEXT ·widenKept2AVX2(SB), NOSPLIT, $0-96
 	MOVQ         mask_base+48(FP), SI
 	MOVQ         live+72(FP), DI
 	TESTQ        DI, DI
-	JZ           done173
+	JZ           done175
 
-word172:
+word174:
 	TZCNTQ     DI, R8
 	IMUL3Q     $0x00000080, R8, R9
 	ADDQ       DX, R9
@@ -4297,9 +4365,9 @@ word172:
 	POPCNTL    R8, R8
 	LEAQ       (AX)(R8*4), AX
 	BLSRQ      DI, DI
-	JNZ        word172
+	JNZ        word174
 
-done173:
+done175:
 	MOVQ dst_base+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x02, AX
@@ -4321,9 +4389,9 @@ TEXT ·widen3AVX2(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -64(DX), DX
 	CMPQ         BX, DX
-	JGT          done175
+	JGT          done177
 
-loop174:
+loop176:
 	PREFETCHT0     2048(CX)
 	PREFETCHT0     2112(CX)
 	PREFETCHT0     2176(CX)
@@ -4386,9 +4454,9 @@ loop174:
 	ADDQ           $0x000000c0, CX
 	ADDQ           $0x40, BX
 	CMPQ           BX, DX
-	JLE            loop174
+	JLE            loop176
 
-done175:
+done177:
 	VZEROUPPER
 	RET
 
@@ -4412,9 +4480,9 @@ TEXT ·widenKept3AVX2(SB), NOSPLIT, $0-96
 	MOVQ         mask_base+48(FP), SI
 	MOVQ         live+72(FP), DI
 	TESTQ        DI, DI
-	JZ           done177
+	JZ           done179
 
-word176:
+word178:
 	TZCNTQ         DI, R8
 	IMUL3Q         $0x000000c0, R8, R9
 	ADDQ           DX, R9
@@ -4518,9 +4586,9 @@ word176:
 	POPCNTL        R8, R8
 	LEAQ           (AX)(R8*4), AX
 	BLSRQ          DI, DI
-	JNZ            word176
+	JNZ            word178
 
-done177:
+done179:
 	MOVQ dst_base+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x02, AX
@@ -4541,9 +4609,9 @@ TEXT ·widen4AVX2(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -64(DX), DX
 	CMPQ         BX, DX
-	JGT          done179
+	JGT          done181
 
-loop178:
+loop180:
 	PREFETCHT0 2048(CX)
 	PREFETCHT0 2112(CX)
 	PREFETCHT0 2176(CX)
@@ -4591,9 +4659,9 @@ loop178:
 	ADDQ       $0x00000100, CX
 	ADDQ       $0x40, BX
 	CMPQ       BX, DX
-	JLE        loop178
+	JLE        loop180
 
-done179:
+done181:
 	VZEROUPPER
 	RET
 
@@ -4616,9 +4684,9 @@ TEXT ·widenKept4AVX2(SB), NOSPLIT, $0-96
 	MOVQ         mask_base+48(FP), SI
 	MOVQ         live+72(FP), DI
 	TESTQ        DI, DI
-	JZ           done181
+	JZ           done183
 
-word180:
+word182:
 	TZCNTQ     DI, R8
 	IMUL3Q     $0x00000100, R8, R9
 	ADDQ       DX, R9
@@ -4707,9 +4775,9 @@ word180:
 	POPCNTL    R8, R8
 	LEAQ       (AX)(R8*4), AX
 	BLSRQ      DI, DI
-	JNZ        word180
+	JNZ        word182
 
-done181:
+done183:
 	MOVQ dst_base+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x02, AX
@@ -4728,9 +4796,9 @@ TEXT ·pack1AVX2(SB), NOSPLIT, $0-48
 	XORL      BX, BX
 	LEAQ      -16(DX), DX
 	CMPQ      BX, DX
-	JGT       done183
+	JGT       done185
 
-loop182:
+loop184:
 	VMOVDQU (CX)(BX*4), Y2
 	VPSHUFB Y0, Y2, Y2
 	VPERMD  Y2, Y1, Y2
@@ -4743,9 +4811,9 @@ loop182:
 	ADDQ    $0x08, AX
 	ADDQ    $0x10, BX
 	CMPQ    BX, DX
-	JLE     loop182
+	JLE     loop184
 
-done183:
+done185:
 	VZEROUPPER
 	RET
 
@@ -4769,9 +4837,9 @@ TEXT ·pack2AVX2(SB), NOSPLIT, $0-48
 	XORL      BX, BX
 	LEAQ      -16(DX), DX
 	CMPQ      BX, DX
-	JGT       done185
+	JGT       done187
 
-loop184:
+loop186:
 	VMOVDQU (CX)(BX*4), Y2
 	VPSHUFB Y0, Y2, Y2
 	VPERMD  Y2, Y1, Y2
@@ -4784,9 +4852,9 @@ loop184:
 	ADDQ    $0x10, AX
 	ADDQ    $0x10, BX
 	CMPQ    BX, DX
-	JLE     loop184
+	JLE     loop186
 
-done185:
+done187:
 	VZEROUPPER
 	RET
 
@@ -4810,9 +4878,9 @@ TEXT ·pack3AVX2(SB), NOSPLIT, $0-48
 	XORL      BX, BX
 	LEAQ      -16(DX), DX
 	CMPQ      BX, DX
-	JGT       done187
+	JGT       done189
 
-loop186:
+loop188:
 	VMOVDQU      (CX)(BX*4), Y2
 	VPSHUFB      Y0, Y2, Y2
 	VPERMD       Y2, Y1, Y2
@@ -4829,9 +4897,9 @@ loop186:
 	ADDQ         $0x18, AX
 	ADDQ         $0x10, BX
 	CMPQ         BX, DX
-	JLE          loop186
+	JLE          loop188
 
-done187:
+done189:
 	VZEROUPPER
 	RET
 
@@ -4858,9 +4926,9 @@ TEXT ·zerosAVX2(SB), NOSPLIT, $0-48
 	XORL         BX, BX
 	LEAQ         -32(DX), DX
 	CMPQ         BX, DX
-	JGT          done189
+	JGT          done191
 
-loop188:
+loop190:
 	VPCMPEQD  (CX)(BX*4), Y0, Y3
 	VPCMPEQD  32(CX)(BX*4), Y0, Y4
 	VPACKSSDW Y4, Y3, Y3
@@ -4873,9 +4941,9 @@ loop188:
 	VMOVDQU   Y3, (AX)(BX*1)
 	ADDQ      $0x20, BX
 	CMPQ      BX, DX
-	JLE       loop188
+	JLE       loop190
 
-done189:
+done191:
 	VZEROUPPER
 	RET
 
@@ -4891,9 +4959,9 @@ TEXT ·mulAddAVX2(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done191
+	JGT          done193
 
-loop190:
+loop192:
 	VPMULLD (AX)(BX*4), Y0, Y1
 	VPADDD  (CX)(BX*4), Y1, Y1
 	VMOVDQU Y1, (AX)(BX*4)
@@ -4902,9 +4970,9 @@ loop190:
 	VMOVDQU Y1, 32(AX)(BX*4)
 	ADDQ    $0x10, BX
 	CMPQ    BX, DX
-	JLE     loop190
+	JLE     loop192
 
-done191:
+done193:
 	VZEROUPPER
 	RET
 
@@ -4929,9 +4997,9 @@ TEXT ·quotientsAVX2(SB), NOSPLIT, $0-36
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done193
+	JGT          done195
 
-loop192:
+loop194:
 	VMOVDQU  (AX)(DX*4), Y5
 	VPADDD   Y0, Y5, Y6
 	VPSRLQ   $0x20, Y6, Y7
@@ -4960,9 +5028,9 @@ loop192:
 	VMOVDQU  Y5, 32(AX)(DX*4)
 	ADDQ     $0x10, DX
 	CMPQ     DX, CX
-	JLE      loop192
+	JLE      loop194
 
-done193:
+done195:
 	VZEROUPPER
 	RET
 
@@ -4979,9 +5047,9 @@ TEXT ·offsetsAVX2(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done195
+	JGT          done197
 
-loop194:
+loop196:
 	VMOVDQU (CX)(BX*8), Y1
 	VSHUFPS $0x88, 32(CX)(BX*8), Y1, Y1
 	VPERMQ  $0xd8, Y1, Y1
@@ -4994,9 +5062,9 @@ loop194:
 	VMOVDQU Y1, 32(AX)(BX*4)
 	ADDQ    $0x10, BX
 	CMPQ    BX, DX
-	JLE     loop194
+	JLE     loop196
 
-done195:
+done197:
 	VZEROUPPER
 	RET
 
@@ -5015,9 +5083,9 @@ TEXT ·offsets32AVX2(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done197
+	JGT          done199
 
-loop196:
+loop198:
 	VMOVDQU (CX)(BX*4), Y1
 	VPSUBD  Y0, Y1, Y1
 	VMOVDQU Y1, (AX)(BX*4)
@@ -5026,9 +5094,9 @@ loop196:
 	VMOVDQU Y1, 32(AX)(BX*4)
 	ADDQ    $0x10, BX
 	CMPQ    BX, DX
-	JLE     loop196
+	JLE     loop198
 
-done197:
+done199:
 	VZEROUPPER
 	RET
 
@@ -5044,9 +5112,9 @@ TEXT ·toIntsAVX2(SB), NOSPLIT, $0-56
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done199
+	JGT          done201
 
-loop198:
+loop200:
 	VPMOVZXDQ (CX)(BX*4), Y1
 	VPADDQ    Y0, Y1, Y1
 	VMOVDQU   Y1, (AX)(BX*8)
@@ -5061,9 +5129,9 @@ loop198:
 	VMOVDQU   Y1, 96(AX)(BX*8)
 	ADDQ      $0x10, BX
 	CMPQ      BX, DX
-	JLE       loop198
+	JLE       loop200
 
-done199:
+done201:
 	VZEROUPPER
 	RET
 
@@ -5090,9 +5158,9 @@ TEXT ·toFloatsAVX2(SB), NOSPLIT, $0-64
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done201
+	JGT          done203
 
-loop200:
+loop202:
 	VPMOVZXDQ    (CX)(BX*4), Y4
 	VPOR         Y2, Y4, Y4
 	VSUBPD       Y3, Y4, Y4
@@ -5123,9 +5191,9 @@ loop200:
 	VMOVDQU      Y5, 96(AX)(BX*8)
 	ADDQ         $0x10, BX
 	CMPQ         BX, DX
-	JLE          loop200
+	JLE          loop202
 
-done201:
+done203:
 	VZEROUPPER
 	RET
 
@@ -5154,9 +5222,9 @@ TEXT ·scaleFloatsAVX2(SB), NOSPLIT, $0-57
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done204
+	JGT          done206
 
-loop203:
+loop205:
 	VMOVDQU      (CX)(BX*8), Y5
 	VMULPD       Y0, Y5, Y6
 	VADDPD       Y2, Y6, Y6
@@ -5172,7 +5240,7 @@ loop203:
 	VPXOR        Y5, Y8, Y5
 	VPOR         Y5, Y7, Y5
 	VPTEST       Y5, Y5
-	JNZ          verdict202
+	JNZ          verdict204
 	VMOVDQU      32(CX)(BX*8), Y5
 	VMULPD       Y0, Y5, Y6
 	VADDPD       Y2, Y6, Y6
@@ -5188,7 +5256,7 @@ loop203:
 	VPXOR        Y5, Y8, Y5
 	VPOR         Y5, Y7, Y5
 	VPTEST       Y5, Y5
-	JNZ          verdict202
+	JNZ          verdict204
 	VMOVDQU      64(CX)(BX*8), Y5
 	VMULPD       Y0, Y5, Y6
 	VADDPD       Y2, Y6, Y6
@@ -5204,7 +5272,7 @@ loop203:
 	VPXOR        Y5, Y8, Y5
 	VPOR         Y5, Y7, Y5
 	VPTEST       Y5, Y5
-	JNZ          verdict202
+	JNZ          verdict204
 	VMOVDQU      96(CX)(BX*8), Y5
 	VMULPD       Y0, Y5, Y6
 	VADDPD       Y2, Y6, Y6
@@ -5220,15 +5288,15 @@ loop203:
 	VPXOR        Y5, Y8, Y5
 	VPOR         Y5, Y7, Y5
 	VPTEST       Y5, Y5
-	JNZ          verdict202
+	JNZ          verdict204
 	ADDQ         $0x10, BX
 	CMPQ         BX, DX
-	JLE          loop203
+	JLE          loop205
 
-done204:
+done206:
 	XORL AX, AX
 
-verdict202:
+verdict204:
 	SETEQ AL
 	MOVB  AL, ret+56(FP)
 	VZEROUPPER
@@ -5245,9 +5313,9 @@ TEXT ·addFloatsAVX2(SB), NOSPLIT, $0-73
 	XORL  SI, SI
 	LEAQ  -16(BX), BX
 	CMPQ  SI, BX
-	JGT   done206
+	JGT   done208
 
-loop205:
+loop207:
 	PREFETCHT0 2048(CX)(SI*8)
 	VMOVDQU    (CX)(SI*8), Y1
 	PREFETCHT0 2048(DX)(SI*8)
@@ -5274,9 +5342,9 @@ loop205:
 	VPOR       Y1, Y0, Y0
 	ADDQ       $0x10, SI
 	CMPQ       SI, BX
-	JLE        loop205
+	JLE        loop207
 
-done206:
+done208:
 	VPTEST Y0, Y0
 	SETEQ  AL
 	MOVB   AL, ret+72(FP)
@@ -5294,9 +5362,9 @@ TEXT ·subtractFloatsAVX2(SB), NOSPLIT, $0-73
 	XORL  SI, SI
 	LEAQ  -16(BX), BX
 	CMPQ  SI, BX
-	JGT   done208
+	JGT   done210
 
-loop207:
+loop209:
 	PREFETCHT0 2048(CX)(SI*8)
 	VMOVDQU    (CX)(SI*8), Y1
 	PREFETCHT0 2048(DX)(SI*8)
@@ -5323,9 +5391,9 @@ loop207:
 	VPOR       Y1, Y0, Y0
 	ADDQ       $0x10, SI
 	CMPQ       SI, BX
-	JLE        loop207
+	JLE        loop209
 
-done208:
+done210:
 	VPTEST Y0, Y0
 	SETEQ  AL
 	MOVB   AL, ret+72(FP)
@@ -5343,9 +5411,9 @@ TEXT ·multiplyFloatsAVX2(SB), NOSPLIT, $0-73
 	XORL  SI, SI
 	LEAQ  -16(BX), BX
 	CMPQ  SI, BX
-	JGT   done210
+	JGT   done212
 
-loop209:
+loop211:
 	PREFETCHT0 2048(CX)(SI*8)
 	VMOVDQU    (CX)(SI*8), Y1
 	PREFETCHT0 2048(DX)(SI*8)
@@ -5372,9 +5440,9 @@ loop209:
 	VPOR       Y1, Y0, Y0
 	ADDQ       $0x10, SI
 	CMPQ       SI, BX
-	JLE        loop209
+	JLE        loop211
 
-done210:
+done212:
 	VPTEST Y0, Y0
 	SETEQ  AL
 	MOVB   AL, ret+72(FP)
@@ -5392,9 +5460,9 @@ TEXT ·divideFloatsAVX2(SB), NOSPLIT, $0-73
 	XORL  SI, SI
 	LEAQ  -16(BX), BX
 	CMPQ  SI, BX
-	JGT   done212
+	JGT   done214
 
-loop211:
+loop213:
 	PREFETCHT0 2048(CX)(SI*8)
 	VMOVDQU    (CX)(SI*8), Y1
 	PREFETCHT0 2048(DX)(SI*8)
@@ -5421,9 +5489,9 @@ loop211:
 	VPOR       Y1, Y0, Y0
 	ADDQ       $0x10, SI
 	CMPQ       SI, BX
-	JLE        loop211
+	JLE        loop213
 
-done212:
+done214:
 	VPTEST Y0, Y0
 	SETEQ  AL
 	MOVB   AL, ret+72(FP)
@@ -5439,9 +5507,9 @@ TEXT ·floorAVX2(SB), NOSPLIT, $0-48
 	XORL BX, BX
 	LEAQ -16(DX), DX
 	CMPQ BX, DX
-	JGT  done214
+	JGT  done216
 
-loop213:
+loop215:
 	PREFETCHT0 2048(CX)(BX*8)
 	VROUNDPD   $0x09, (CX)(BX*8), Y0
 	VMOVDQU    Y0, (AX)(BX*8)
@@ -5454,9 +5522,9 @@ loop213:
 	VMOVDQU    Y0, 96(AX)(BX*8)
 	ADDQ       $0x10, BX
 	CMPQ       BX, DX
-	JLE        loop213
+	JLE        loop215
 
-done214:
+done216:
 	VZEROUPPER
 	RET
 
@@ -5473,9 +5541,9 @@ TEXT ·sumAVX2(SB), NOSPLIT, $0-32
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done216
+	JGT          done218
 
-loop215:
+loop217:
 	VMOVDQU (AX)(DX*4), Y3
 	VPAND   Y2, Y3, Y4
 	VPADDQ  Y4, Y0, Y0
@@ -5488,9 +5556,9 @@ loop215:
 	VPADDQ  Y3, Y1, Y1
 	ADDQ    $0x10, DX
 	CMPQ    DX, CX
-	JLE     loop215
+	JLE     loop217
 
-done216:
+done218:
 	VPADDQ       Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X5
 	VPADDQ       Y5, Y0, Y0
@@ -5513,9 +5581,9 @@ TEXT ·sumFloatsAVX2(SB), NOSPLIT, $0-32
 	XORL  DX, DX
 	LEAQ  -16(CX), CX
 	CMPQ  DX, CX
-	JGT   done218
+	JGT   done220
 
-loop217:
+loop219:
 	PREFETCHT0 2048(AX)(DX*8)
 	VADDPD     (AX)(DX*8), Y0, Y0
 	VADDPD     32(AX)(DX*8), Y1, Y1
@@ -5524,9 +5592,9 @@ loop217:
 	VADDPD     96(AX)(DX*8), Y3, Y3
 	ADDQ       $0x10, DX
 	CMPQ       DX, CX
-	JLE        loop217
+	JLE        loop219
 
-done218:
+done220:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y0, Y0
@@ -5552,9 +5620,9 @@ TEXT ·extremesAVX2(SB), NOSPLIT, $0-32
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done220
+	JGT          done222
 
-loop219:
+loop221:
 	VMOVDQU (AX)(DX*4), Y3
 	VPADDD  Y0, Y3, Y4
 	VPMINUD Y4, Y1, Y1
@@ -5565,9 +5633,9 @@ loop219:
 	VPMAXUD Y3, Y2, Y2
 	ADDQ    $0x10, DX
 	CMPQ    DX, CX
-	JLE     loop219
+	JLE     loop221
 
-done220:
+done222:
 	VEXTRACTI128 $0x01, Y1, X5
 	VPMINUD      Y5, Y1, Y1
 	VPSRLDQ      $0x08, Y1, Y5
@@ -5607,9 +5675,9 @@ TEXT ·int32ExtremesAVX2(SB), NOSPLIT, $0-32
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done222
+	JGT          done224
 
-loop221:
+loop223:
 	VMOVDQU (AX)(DX*4), Y4
 	VPMINSD Y4, Y0, Y0
 	VPMAXSD Y4, Y1, Y1
@@ -5618,9 +5686,9 @@ loop221:
 	VPMAXSD Y4, Y3, Y3
 	ADDQ    $0x10, DX
 	CMPQ    DX, CX
-	JLE     loop221
+	JLE     loop223
 
-done222:
+done224:
 	VPMINSD      Y2, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X5
 	VPMINSD      Y5, Y0, Y0
@@ -5674,9 +5742,9 @@ TEXT ·intExtremesAVX2(SB), NOSPLIT, $0-40
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done224
+	JGT          done226
 
-loop223:
+loop225:
 	VMOVDQU   (AX)(DX*8), Y8
 	VPCMPGTQ  Y8, Y0, Y9
 	VBLENDVPD Y9, Y8, Y0, Y0
@@ -5699,9 +5767,9 @@ loop223:
 	VBLENDVPD Y9, Y8, Y7, Y7
 	ADDQ      $0x10, DX
 	CMPQ      DX, CX
-	JLE       loop223
+	JLE       loop225
 
-done224:
+done226:
 	VPCMPGTQ     Y2, Y0, Y8
 	VBLENDVPD    Y8, Y2, Y0, Y0
 	VPCMPGTQ     Y4, Y0, Y2
@@ -5745,18 +5813,18 @@ TEXT ·countOfAVX2(SB), NOSPLIT, $0-36
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done226
+	JGT          done228
 
-loop225:
+loop227:
 	VPCMPEQD (AX)(DX*4), Y0, Y2
 	VPSUBD   Y2, Y1, Y1
 	VPCMPEQD 32(AX)(DX*4), Y0, Y2
 	VPSUBD   Y2, Y1, Y1
 	ADDQ     $0x10, DX
 	CMPQ     DX, CX
-	JLE      loop225
+	JLE      loop227
 
-done226:
+done228:
 	VEXTRACTI128 $0x01, Y1, X3
 	VPADDD       Y3, Y1, Y1
 	VPSRLDQ      $0x08, Y1, Y3
@@ -5783,9 +5851,9 @@ TEXT ·tallyOfAVX2(SB), NOSPLIT, $0-64
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done228
+	JGT          done230
 
-loop227:
+loop229:
 	VPCMPEQD (AX)(BX*4), Y0, Y4
 	VPSUBD   Y4, Y3, Y3
 	VPAND    (CX)(BX*4), Y4, Y4
@@ -5800,9 +5868,9 @@ loop227:
 	VPADDQ   Y4, Y2, Y2
 	ADDQ     $0x10, BX
 	CMPQ     BX, DX
-	JLE      loop227
+	JLE      loop229
 
-done228:
+done230:
 	VPSLLQ       $0x20, Y2, Y0
 	VPSUBQ       Y0, Y1, Y0
 	VEXTRACTI128 $0x01, Y3, X5
@@ -5840,9 +5908,9 @@ TEXT ·lowestOfAVX2(SB), NOSPLIT, $0-60
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done230
+	JGT          done232
 
-loop229:
+loop231:
 	VPCMPEQD (AX)(BX*4), Y0, Y3
 	VPAND    (CX)(BX*4), Y3, Y3
 	VPADDD   Y1, Y3, Y3
@@ -5853,9 +5921,9 @@ loop229:
 	VPMINUD  Y3, Y2, Y2
 	ADDQ     $0x10, BX
 	CMPQ     BX, DX
-	JLE      loop229
+	JLE      loop231
 
-done230:
+done232:
 	VEXTRACTI128 $0x01, Y2, X4
 	VPMINUD      Y4, Y2, Y2
 	VPSRLDQ      $0x08, Y2, Y4
@@ -5880,9 +5948,9 @@ TEXT ·highestOfAVX2(SB), NOSPLIT, $0-60
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done232
+	JGT          done234
 
-loop231:
+loop233:
 	VPCMPEQD (AX)(BX*4), Y0, Y2
 	VPAND    (CX)(BX*4), Y2, Y2
 	VPMAXUD  Y2, Y1, Y1
@@ -5891,9 +5959,9 @@ loop231:
 	VPMAXUD  Y2, Y1, Y1
 	ADDQ     $0x10, BX
 	CMPQ     BX, DX
-	JLE      loop231
+	JLE      loop233
 
-done232:
+done234:
 	VEXTRACTI128 $0x01, Y1, X3
 	VPMAXUD      Y3, Y1, Y1
 	VPSRLDQ      $0x08, Y1, Y3
@@ -5921,9 +5989,9 @@ TEXT ·sumFloatsOfAVX2(SB), NOSPLIT, $0-64
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done234
+	JGT          done236
 
-loop233:
+loop235:
 	VPMOVZXDQ  (AX)(BX*4), Y5
 	VPCMPEQQ   Y0, Y5, Y5
 	PREFETCHT0 2048(CX)(BX*8)
@@ -5944,9 +6012,9 @@ loop233:
 	VADDPD     Y5, Y4, Y4
 	ADDQ       $0x10, BX
 	CMPQ       BX, DX
-	JLE        loop233
+	JLE        loop235
 
-done234:
+done236:
 	VADDPD       Y2, Y1, Y1
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y4, Y1, Y1
@@ -5968,9 +6036,9 @@ TEXT ·andAVX512(SB), NOSPLIT, $0-48
 	XORL BX, BX
 	LEAQ -16(DX), DX
 	CMPQ BX, DX
-	JGT  done236
+	JGT  done238
 
-loop235:
+loop237:
 	VMOVDQU64 (CX)(BX*8), Z0
 	VPANDQ    (AX)(BX*8), Z0, Z0
 	VMOVDQU64 Z0, (AX)(BX*8)
@@ -5979,9 +6047,9 @@ loop235:
 	VMOVDQU64 Z0, 64(AX)(BX*8)
 	ADDQ      $0x10, BX
 	CMPQ      BX, DX
-	JLE       loop235
+	JLE       loop237
 
-done236:
+done238:
 	VZEROUPPER
 	RET
 
@@ -5994,9 +6062,9 @@ TEXT ·orAVX512(SB), NOSPLIT, $0-48
 	XORL BX, BX
 	LEAQ -16(DX), DX
 	CMPQ BX, DX
-	JGT  done238
+	JGT  done240
 
-loop237:
+loop239:
 	VMOVDQU64 (CX)(BX*8), Z0
 	VPORQ     (AX)(BX*8), Z0, Z0
 	VMOVDQU64 Z0, (AX)(BX*8)
@@ -6005,9 +6073,9 @@ loop237:
 	VMOVDQU64 Z0, 64(AX)(BX*8)
 	ADDQ      $0x10, BX
 	CMPQ      BX, DX
-	JLE       loop237
+	JLE       loop239
 
-done238:
+done240:
 	VZEROUPPER
 	RET
 
@@ -6020,9 +6088,9 @@ TEXT ·andNotAVX512(SB), NOSPLIT, $0-48
 	XORL BX, BX
 	LEAQ -16(DX), DX
 	CMPQ BX, DX
-	JGT  done240
+	JGT  done242
 
-loop239:
+loop241:
 	VMOVDQU64 (CX)(BX*8), Z0
 	VPANDNQ   (AX)(BX*8), Z0, Z0
 	VMOVDQU64 Z0, (AX)(BX*8)
@@ -6031,9 +6099,9 @@ loop239:
 	VMOVDQU64 Z0, 64(AX)(BX*8)
 	ADDQ      $0x10, BX
 	CMPQ      BX, DX
-	JLE       loop239
+	JLE       loop241
 
-done240:
+done242:
 	VZEROUPPER
 	RET
 
@@ -6047,9 +6115,9 @@ TEXT ·nonZeroAVX512(SB), NOSPLIT, $0-32
 	XORL   BX, BX
 	LEAQ   -16(DX), DX
 	CMPQ   BX, DX
-	JGT    done242
+	JGT    done244
 
-loop241:
+loop243:
 	XORL     SI, SI
 	VPCMPEQQ (AX)(BX*8), Z0, K1
 	KMOVB    K1, DI
@@ -6064,9 +6132,9 @@ loop241:
 	ORQ      SI, CX
 	ADDQ     $0x10, BX
 	CMPQ     BX, DX
-	JLE      loop241
+	JLE      loop243
 
-done242:
+done244:
 	MOVQ CX, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -6083,9 +6151,9 @@ TEXT ·indexesManyAVX512(SB), NOSPLIT, $0-60
 	MOVQ         mask_base+24(FP), DX
 	MOVQ         live+48(FP), BX
 	TESTQ        BX, BX
-	JZ           done244
+	JZ           done246
 
-word243:
+word245:
 	TZCNTQ       BX, SI
 	IMUL3Q       $0x00000040, SI, DI
 	ADDQ         CX, DI
@@ -6123,9 +6191,9 @@ word243:
 	POPCNTL      SI, SI
 	LEAQ         (AX)(SI*4), AX
 	BLSRQ        BX, BX
-	JNZ          word243
+	JNZ          word245
 
-done244:
+done246:
 	VZEROUPPER
 	RET
 
@@ -6142,9 +6210,9 @@ TEXT ·indexesSomeAVX512(SB), NOSPLIT, $0-60
 	MOVQ      mask_base+24(FP), DX
 	MOVQ      live+48(FP), BX
 	TESTQ     BX, BX
-	JZ        done246
+	JZ        done248
 
-word245:
+word247:
 	TZCNTQ       BX, SI
 	VMOVDQU64    Z0, Z1
 	IMUL3Q       $0x00000040, SI, DI
@@ -6156,19 +6224,19 @@ word245:
 	POPCNTQ      (DX)(SI*8), SI
 	LEAQ         (AX)(SI*4), SI
 
-batch247:
+batch249:
 	VPMOVZXBD X1, Z3
 	VPADDD    Z2, Z3, Z3
 	VMOVDQU64 Z3, (AX)
 	VALIGND   $0x04, Z1, Z1, Z1
 	ADDQ      $0x40, AX
 	CMPQ      AX, SI
-	JCS       batch247
+	JCS       batch249
 	MOVQ      SI, AX
 	BLSRQ     BX, BX
-	JNZ       word245
+	JNZ       word247
 
-done246:
+done248:
 	VZEROUPPER
 	RET
 
@@ -6203,9 +6271,9 @@ TEXT ·keepRange1AVX512(SB), NOSPLIT, $0-72
 	MOVQ         mask_base+0(FP), DX
 	MOVQ         live+24(FP), BX
 	TESTQ        BX, BX
-	JZ           done249
+	JZ           done251
 
-word248:
+word250:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x00000040, SI, DI
 	ADDQ       AX, DI
@@ -6215,9 +6283,9 @@ word248:
 	KMOVQ      K1, DI
 	ANDQ       DI, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word248
+	JNZ        word250
 
-done249:
+done251:
 	VZEROUPPER
 	RET
 
@@ -6242,9 +6310,9 @@ TEXT ·keepRange2AVX512(SB), NOSPLIT, $0-72
 	MOVQ         mask_base+0(FP), DX
 	MOVQ         live+24(FP), BX
 	TESTQ        BX, BX
-	JZ           done251
+	JZ           done253
 
-word250:
+word252:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x00000080, SI, DI
 	ADDQ       AX, DI
@@ -6258,9 +6326,9 @@ word250:
 	KMOVQ      K1, DI
 	ANDQ       DI, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word250
+	JNZ        word252
 
-done251:
+done253:
 	VZEROUPPER
 	RET
 
@@ -6289,9 +6357,9 @@ TEXT ·keepRange3AVX512(SB), NOSPLIT, $0-72
 	MOVQ         mask_base+0(FP), DX
 	MOVQ         live+24(FP), BX
 	TESTQ        BX, BX
-	JZ           done253
+	JZ           done255
 
-word252:
+word254:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x000000c0, SI, DI
 	ADDQ       AX, DI
@@ -6316,9 +6384,9 @@ word252:
 	KMOVQ      K2, DI
 	ANDQ       DI, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word252
+	JNZ        word254
 
-done253:
+done255:
 	VZEROUPPER
 	RET
 
@@ -6363,9 +6431,9 @@ TEXT ·keepRange4AVX512(SB), NOSPLIT, $0-72
 	MOVQ         mask_base+0(FP), DX
 	MOVQ         live+24(FP), BX
 	TESTQ        BX, BX
-	JZ           done255
+	JZ           done257
 
-word254:
+word256:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x00000100, SI, DI
 	ADDQ       AX, DI
@@ -6387,9 +6455,9 @@ word254:
 	KMOVQ      K1, DI
 	ANDQ       DI, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word254
+	JNZ        word256
 
-done255:
+done257:
 	VZEROUPPER
 	RET
 
@@ -6414,9 +6482,9 @@ TEXT ·keepRange8AVX512(SB), NOSPLIT, $0-72
 	MOVQ         mask_base+0(FP), DX
 	MOVQ         live+24(FP), BX
 	TESTQ        BX, BX
-	JZ           done257
+	JZ           done259
 
-word256:
+word258:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x00000200, SI, DI
 	ADDQ       AX, DI
@@ -6454,9 +6522,9 @@ word256:
 	KMOVQ      K1, DI
 	ANDQ       DI, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word256
+	JNZ        word258
 
-done257:
+done259:
 	VZEROUPPER
 	RET
 
@@ -6479,9 +6547,9 @@ TEXT ·keepFloatsAVX512(SB), NOSPLIT, $0-72
 	MOVQ         mask_base+0(FP), DX
 	MOVQ         live+24(FP), BX
 	TESTQ        BX, BX
-	JZ           done259
+	JZ           done261
 
-word258:
+word260:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x00000200, SI, DI
 	ADDQ       AX, DI
@@ -6527,9 +6595,9 @@ word258:
 	KMOVQ      K1, DI
 	ANDQ       DI, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word258
+	JNZ        word260
 
-done259:
+done261:
 	VZEROUPPER
 	RET
 
@@ -6549,9 +6617,9 @@ TEXT ·keepSet1AVX512(SB), NOSPLIT, $0-104
 	MOVQ            mask_base+0(FP), DX
 	MOVQ            live+24(FP), BX
 	TESTQ           BX, BX
-	JZ              done261
+	JZ              done263
 
-word260:
+word262:
 	TZCNTQ     BX, SI
 	IMUL3Q     $0x00000040, SI, DI
 	ADDQ       AX, DI
@@ -6564,9 +6632,9 @@ word260:
 	KMOVQ      K1, DI
 	ANDQ       DI, (DX)(SI*8)
 	BLSRQ      BX, BX
-	JNZ        word260
+	JNZ        word262
 
-done261:
+done263:
 	VZEROUPPER
 	RET
 
@@ -6585,7 +6653,7 @@ GLOBL table16<>(SB), RODATA|NOPTR, $64
 TEXT ·keepSet2AVX512(SB), NOSPLIT, $0-104
 	MOVQ         bitmap_len+88(FP), AX
 	CMPQ         AX, $0x00000800
-	JHI          large262
+	JHI          large264
 	MOVQ         bitmap_base+80(FP), AX
 	MOVQ         bitmap_len+88(FP), CX
 	ADDQ         AX, CX
@@ -6604,9 +6672,9 @@ TEXT ·keepSet2AVX512(SB), NOSPLIT, $0-104
 	MOVQ         mask_base+0(FP), SI
 	MOVQ         live+24(FP), DI
 	TESTQ        DI, DI
-	JZ           done264
+	JZ           done266
 
-word263:
+word265:
 	TZCNTQ     DI, R8
 	IMUL3Q     $0x00000080, R8, R9
 	ADDQ       DX, R9
@@ -6627,25 +6695,25 @@ word263:
 	VPERMI2B   Z4, Z3, Z6
 	MOVQ       AX, R9
 
-page265:
+page267:
 	VPTESTNMB Z6, Z6, K1
 	VMOVDQU64 (R9), Z3
 	VPERMI2B  64(R9), Z3, K1, Z8
 	VPSUBB    Z1, Z6, Z6
 	ADDQ      $0x00000080, R9
 	CMPQ      R9, CX
-	JCS       page265
+	JCS       page267
 	VPTESTMB  Z5, Z8, K1
 	KMOVQ     K1, R9
 	ANDQ      R9, (SI)(R8*8)
 	BLSRQ     DI, DI
-	JNZ       word263
+	JNZ       word265
 
-done264:
+done266:
 	VZEROUPPER
 	RET
 
-large262:
+large264:
 	MOVQ    flags_base+56(FP), AX
 	MOVQ    data_base+32(FP), CX
 	XORL    DX, DX
@@ -6657,9 +6725,9 @@ large262:
 	MOVQ    mask_base+0(FP), BX
 	MOVQ    live+24(FP), SI
 	TESTQ   SI, SI
-	JZ      done267
+	JZ      done269
 
-word266:
+word268:
 	TZCNTQ     SI, DI
 	IMUL3Q     $0x00000080, DI, R8
 	ADDQ       CX, R8
@@ -6869,9 +6937,9 @@ word266:
 	ORQ        R10, R9
 	ANDQ       R9, (BX)(DI*8)
 	BLSRQ      SI, SI
-	JNZ        word266
+	JNZ        word268
 
-done267:
+done269:
 	VZEROUPPER
 	RET
 
@@ -6884,6 +6952,62 @@ DATA table17<>+40(SB)/8, $0x5e5c5a5856545250
 DATA table17<>+48(SB)/8, $0x6e6c6a6866646260
 DATA table17<>+56(SB)/8, $0x7e7c7a7876747270
 GLOBL table17<>(SB), RODATA|NOPTR, $64
+
+// func probeAVX512(mask []uint64, first []byte, middle []byte, last []byte, bytes uint64, cases uint64)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·probeAVX512(SB), NOSPLIT, $0-112
+	MOVQ         mask_base+0(FP), AX
+	MOVQ         first_base+24(FP), CX
+	MOVQ         middle_base+48(FP), DX
+	MOVQ         last_base+72(FP), BX
+	MOVQ         bytes+96(FP), SI
+	MOVQ         cases+104(FP), DI
+	VMOVQ        SI, X0
+	VPBROADCASTB X0, Z0
+	VMOVQ        DI, X1
+	VPBROADCASTB X1, Z1
+	SHRQ         $0x08, SI
+	SHRQ         $0x08, DI
+	VMOVQ        SI, X2
+	VPBROADCASTB X2, Z2
+	VMOVQ        DI, X3
+	VPBROADCASTB X3, Z3
+	SHRQ         $0x08, SI
+	SHRQ         $0x08, DI
+	VMOVQ        SI, X4
+	VPBROADCASTB X4, Z4
+	VMOVQ        DI, X5
+	VPBROADCASTB X5, Z5
+	SHRQ         $0x08, SI
+	SHRQ         $0x08, DI
+	VPXORQ       Z6, Z6, Z6
+	MOVQ         first_len+32(FP), SI
+	XORL         DI, DI
+	LEAQ         -64(SI), SI
+	CMPQ         DI, SI
+	JGT          done271
+
+loop270:
+	PREFETCHT0 2048(CX)(DI*1)
+	VPORQ      (CX)(DI*1), Z1, Z7
+	VPXORQ     Z0, Z7, Z7
+	VPORQ      (DX)(DI*1), Z3, Z8
+	VPXORQ     Z2, Z8, Z8
+	VPORQ      Z8, Z7, Z7
+	VPORQ      (BX)(DI*1), Z5, Z8
+	VPXORQ     Z4, Z8, Z8
+	VPORQ      Z8, Z7, Z7
+	VPCMPEQB   Z7, Z6, K1
+	KMOVQ      K1, R8
+	MOVQ       R8, (AX)
+	ADDQ       $0x08, AX
+	ADDQ       $0x40, DI
+	CMPQ       DI, SI
+	JLE        loop270
+
+done271:
+	VZEROUPPER
+	RET
 
 // func widen1AVX512(dst []uint32, data []byte, add uint32)
 // Requires: AVX, AVX512F, MMX+
@@ -6898,9 +7022,9 @@ TEXT ·widen1AVX512(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -64(DX), DX
 	CMPQ         BX, DX
-	JGT          done269
+	JGT          done273
 
-loop268:
+loop272:
 	PREFETCHT0  2048(CX)
 	VPMOVZXBD   (CX), Z1
 	VPADDD      Z0, Z1, Z2
@@ -6925,9 +7049,9 @@ loop268:
 	ADDQ        $0x00000040, CX
 	ADDQ        $0x40, BX
 	CMPQ        BX, DX
-	JLE         loop268
+	JLE         loop272
 
-done269:
+done273:
 	VZEROUPPER
 	RET
 
@@ -6949,9 +7073,9 @@ TEXT ·widenKept1AVX512(SB), NOSPLIT, $0-96
 	MOVQ         mask_base+48(FP), BX
 	MOVQ         live+72(FP), SI
 	TESTQ        SI, SI
-	JZ           done271
+	JZ           done275
 
-word270:
+word274:
 	TZCNTQ      SI, DI
 	IMUL3Q      $0x00000040, DI, R8
 	ADDQ        CX, R8
@@ -6997,9 +7121,9 @@ word270:
 	POPCNTL     DI, DI
 	LEAQ        (AX)(DI*4), AX
 	BLSRQ       SI, SI
-	JNZ         word270
+	JNZ         word274
 
-done271:
+done275:
 	MOVQ dst_base+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x02, AX
@@ -7020,9 +7144,9 @@ TEXT ·widen2AVX512(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -64(DX), DX
 	CMPQ         BX, DX
-	JGT          done273
+	JGT          done277
 
-loop272:
+loop276:
 	PREFETCHT0  2048(CX)
 	PREFETCHT0  2112(CX)
 	VPMOVZXWD   (CX), Z1
@@ -7048,9 +7172,9 @@ loop272:
 	ADDQ        $0x00000080, CX
 	ADDQ        $0x40, BX
 	CMPQ        BX, DX
-	JLE         loop272
+	JLE         loop276
 
-done273:
+done277:
 	VZEROUPPER
 	RET
 
@@ -7072,9 +7196,9 @@ TEXT ·widenKept2AVX512(SB), NOSPLIT, $0-96
 	MOVQ         mask_base+48(FP), BX
 	MOVQ         live+72(FP), SI
 	TESTQ        SI, SI
-	JZ           done275
+	JZ           done279
 
-word274:
+word278:
 	TZCNTQ      SI, DI
 	IMUL3Q      $0x00000080, DI, R8
 	ADDQ        CX, R8
@@ -7121,9 +7245,9 @@ word274:
 	POPCNTL     DI, DI
 	LEAQ        (AX)(DI*4), AX
 	BLSRQ       SI, SI
-	JNZ         word274
+	JNZ         word278
 
-done275:
+done279:
 	MOVQ dst_base+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x02, AX
@@ -7148,9 +7272,9 @@ TEXT ·widen3AVX512(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -64(DX), DX
 	CMPQ         BX, DX
-	JGT          done277
+	JGT          done281
 
-loop276:
+loop280:
 	PREFETCHT0  2048(CX)
 	PREFETCHT0  2112(CX)
 	PREFETCHT0  2176(CX)
@@ -7177,9 +7301,9 @@ loop276:
 	ADDQ        $0x000000c0, CX
 	ADDQ        $0x40, BX
 	CMPQ        BX, DX
-	JLE         loop276
+	JLE         loop280
 
-done277:
+done281:
 	VZEROUPPER
 	RET
 
@@ -7205,9 +7329,9 @@ TEXT ·widenKept3AVX512(SB), NOSPLIT, $0-96
 	MOVQ         mask_base+48(FP), BX
 	MOVQ         live+72(FP), SI
 	TESTQ        SI, SI
-	JZ           done279
+	JZ           done283
 
-word278:
+word282:
 	TZCNTQ      SI, DI
 	IMUL3Q      $0x000000c0, DI, R8
 	ADDQ        CX, R8
@@ -7255,9 +7379,9 @@ word278:
 	POPCNTL     DI, DI
 	LEAQ        (AX)(DI*4), AX
 	BLSRQ       SI, SI
-	JNZ         word278
+	JNZ         word282
 
-done279:
+done283:
 	MOVQ dst_base+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x02, AX
@@ -7278,9 +7402,9 @@ TEXT ·widen4AVX512(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -64(DX), DX
 	CMPQ         BX, DX
-	JGT          done281
+	JGT          done285
 
-loop280:
+loop284:
 	PREFETCHT0  2048(CX)
 	PREFETCHT0  2112(CX)
 	PREFETCHT0  2176(CX)
@@ -7308,9 +7432,9 @@ loop280:
 	ADDQ        $0x00000100, CX
 	ADDQ        $0x40, BX
 	CMPQ        BX, DX
-	JLE         loop280
+	JLE         loop284
 
-done281:
+done285:
 	VZEROUPPER
 	RET
 
@@ -7332,9 +7456,9 @@ TEXT ·widenKept4AVX512(SB), NOSPLIT, $0-96
 	MOVQ         mask_base+48(FP), BX
 	MOVQ         live+72(FP), SI
 	TESTQ        SI, SI
-	JZ           done283
+	JZ           done287
 
-word282:
+word286:
 	TZCNTQ      SI, DI
 	IMUL3Q      $0x00000100, DI, R8
 	ADDQ        CX, R8
@@ -7383,9 +7507,9 @@ word282:
 	POPCNTL     DI, DI
 	LEAQ        (AX)(DI*4), AX
 	BLSRQ       SI, SI
-	JNZ         word282
+	JNZ         word286
 
-done283:
+done287:
 	MOVQ dst_base+0(FP), CX
 	SUBQ CX, AX
 	SHRQ $0x02, AX
@@ -7403,17 +7527,17 @@ TEXT ·pack1AVX512(SB), NOSPLIT, $0-48
 	XORL      BX, BX
 	LEAQ      -16(DX), DX
 	CMPQ      BX, DX
-	JGT       done285
+	JGT       done289
 
-loop284:
+loop288:
 	VPERMB  (CX)(BX*4), Z0, Z1
 	VMOVDQU X1, (AX)
 	ADDQ    $0x10, AX
 	ADDQ    $0x10, BX
 	CMPQ    BX, DX
-	JLE     loop284
+	JLE     loop288
 
-done285:
+done289:
 	VZEROUPPER
 	RET
 
@@ -7437,17 +7561,17 @@ TEXT ·pack2AVX512(SB), NOSPLIT, $0-48
 	XORL      BX, BX
 	LEAQ      -16(DX), DX
 	CMPQ      BX, DX
-	JGT       done287
+	JGT       done291
 
-loop286:
+loop290:
 	VPERMB  (CX)(BX*4), Z0, Z1
 	VMOVDQU Y1, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x10, BX
 	CMPQ    BX, DX
-	JLE     loop286
+	JLE     loop290
 
-done287:
+done291:
 	VZEROUPPER
 	RET
 
@@ -7471,18 +7595,18 @@ TEXT ·pack3AVX512(SB), NOSPLIT, $0-48
 	XORL      BX, BX
 	LEAQ      -16(DX), DX
 	CMPQ      BX, DX
-	JGT       done289
+	JGT       done293
 
-loop288:
+loop292:
 	VPERMB        (CX)(BX*4), Z0, Z1
 	VMOVDQU       Y1, (AX)
 	VEXTRACTI32X4 $0x02, Z1, 32(AX)
 	ADDQ          $0x30, AX
 	ADDQ          $0x10, BX
 	CMPQ          BX, DX
-	JLE           loop288
+	JLE           loop292
 
-done289:
+done293:
 	VZEROUPPER
 	RET
 
@@ -7509,17 +7633,17 @@ TEXT ·zerosAVX512(SB), NOSPLIT, $0-48
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done291
+	JGT          done295
 
-loop290:
+loop294:
 	VPCMPEQD   (CX)(BX*4), Z0, K1
 	VMOVDQU8.Z X1, K1, X2
 	VMOVDQU    X2, (AX)(BX*1)
 	ADDQ       $0x10, BX
 	CMPQ       BX, DX
-	JLE        loop290
+	JLE        loop294
 
-done291:
+done295:
 	VZEROUPPER
 	RET
 
@@ -7535,17 +7659,17 @@ TEXT ·mulAddAVX512(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done293
+	JGT          done297
 
-loop292:
+loop296:
 	VPMULLD   (AX)(BX*4), Z0, Z1
 	VPADDD    (CX)(BX*4), Z1, Z1
 	VMOVDQU64 Z1, (AX)(BX*4)
 	ADDQ      $0x10, BX
 	CMPQ      BX, DX
-	JLE       loop292
+	JLE       loop296
 
-done293:
+done297:
 	VZEROUPPER
 	RET
 
@@ -7570,9 +7694,9 @@ TEXT ·quotientsAVX512(SB), NOSPLIT, $0-36
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done295
+	JGT          done299
 
-loop294:
+loop298:
 	VMOVDQU64   (AX)(DX*4), Z4
 	VPADDD      Z0, Z4, Z5
 	VPSRLQ      $0x20, Z5, Z6
@@ -7588,9 +7712,9 @@ loop294:
 	VMOVDQU64   Z4, (AX)(DX*4)
 	ADDQ        $0x10, DX
 	CMPQ        DX, CX
-	JLE         loop294
+	JLE         loop298
 
-done295:
+done299:
 	VZEROUPPER
 	RET
 
@@ -7607,18 +7731,18 @@ TEXT ·offsetsAVX512(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done297
+	JGT          done301
 
-loop296:
+loop300:
 	VMOVDQU64 (CX)(BX*8), Z2
 	VPERMT2D  64(CX)(BX*8), Z1, Z2
 	VPSUBD    Z0, Z2, Z2
 	VMOVDQU64 Z2, (AX)(BX*4)
 	ADDQ      $0x10, BX
 	CMPQ      BX, DX
-	JLE       loop296
+	JLE       loop300
 
-done297:
+done301:
 	VZEROUPPER
 	RET
 
@@ -7638,17 +7762,17 @@ TEXT ·offsets32AVX512(SB), NOSPLIT, $0-52
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done299
+	JGT          done303
 
-loop298:
+loop302:
 	VMOVDQU64 (CX)(BX*4), Z1
 	VPSUBD    Z0, Z1, Z1
 	VMOVDQU64 Z1, (AX)(BX*4)
 	ADDQ      $0x10, BX
 	CMPQ      BX, DX
-	JLE       loop298
+	JLE       loop302
 
-done299:
+done303:
 	VZEROUPPER
 	RET
 
@@ -7664,9 +7788,9 @@ TEXT ·toIntsAVX512(SB), NOSPLIT, $0-56
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done301
+	JGT          done305
 
-loop300:
+loop304:
 	VPMOVZXDQ (CX)(BX*4), Z1
 	VPADDQ    Z0, Z1, Z1
 	VMOVDQU64 Z1, (AX)(BX*8)
@@ -7675,9 +7799,9 @@ loop300:
 	VMOVDQU64 Z1, 64(AX)(BX*8)
 	ADDQ      $0x10, BX
 	CMPQ      BX, DX
-	JLE       loop300
+	JLE       loop304
 
-done301:
+done305:
 	VZEROUPPER
 	RET
 
@@ -7704,9 +7828,9 @@ TEXT ·toFloatsAVX512(SB), NOSPLIT, $0-64
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done303
+	JGT          done307
 
-loop302:
+loop306:
 	VPMOVZXDQ    (CX)(BX*4), Z4
 	VPORQ        Z2, Z4, Z4
 	VSUBPD       Z3, Z4, Z4
@@ -7723,9 +7847,9 @@ loop302:
 	VMOVDQU64    Z5, 64(AX)(BX*8)
 	ADDQ         $0x10, BX
 	CMPQ         BX, DX
-	JLE          loop302
+	JLE          loop306
 
-done303:
+done307:
 	VZEROUPPER
 	RET
 
@@ -7754,9 +7878,9 @@ TEXT ·scaleFloatsAVX512(SB), NOSPLIT, $0-57
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done306
+	JGT          done310
 
-loop305:
+loop309:
 	VMOVDQU64    (CX)(BX*8), Z5
 	VMULPD       Z0, Z5, Z6
 	VADDPD       Z2, Z6, Z6
@@ -7773,7 +7897,7 @@ loop305:
 	VPORQ        Z5, Z7, Z5
 	VPTESTMD     Z5, Z5, K1
 	KORTESTW     K1, K1
-	JNZ          verdict304
+	JNZ          verdict308
 	VMOVDQU64    64(CX)(BX*8), Z5
 	VMULPD       Z0, Z5, Z6
 	VADDPD       Z2, Z6, Z6
@@ -7790,15 +7914,15 @@ loop305:
 	VPORQ        Z5, Z7, Z5
 	VPTESTMD     Z5, Z5, K1
 	KORTESTW     K1, K1
-	JNZ          verdict304
+	JNZ          verdict308
 	ADDQ         $0x10, BX
 	CMPQ         BX, DX
-	JLE          loop305
+	JLE          loop309
 
-done306:
+done310:
 	XORL AX, AX
 
-verdict304:
+verdict308:
 	SETEQ AL
 	MOVB  AL, ret+56(FP)
 	VZEROUPPER
@@ -7815,9 +7939,9 @@ TEXT ·addFloatsAVX512(SB), NOSPLIT, $0-73
 	XORL   SI, SI
 	LEAQ   -16(BX), BX
 	CMPQ   SI, BX
-	JGT    done308
+	JGT    done312
 
-loop307:
+loop311:
 	PREFETCHT0 2048(CX)(SI*8)
 	VMOVDQU64  (CX)(SI*8), Z1
 	PREFETCHT0 2048(DX)(SI*8)
@@ -7834,9 +7958,9 @@ loop307:
 	VPORQ      Z1, Z0, Z0
 	ADDQ       $0x10, SI
 	CMPQ       SI, BX
-	JLE        loop307
+	JLE        loop311
 
-done308:
+done312:
 	VPTESTMD Z0, Z0, K1
 	KORTESTW K1, K1
 	SETEQ    AL
@@ -7855,9 +7979,9 @@ TEXT ·subtractFloatsAVX512(SB), NOSPLIT, $0-73
 	XORL   SI, SI
 	LEAQ   -16(BX), BX
 	CMPQ   SI, BX
-	JGT    done310
+	JGT    done314
 
-loop309:
+loop313:
 	PREFETCHT0 2048(CX)(SI*8)
 	VMOVDQU64  (CX)(SI*8), Z1
 	PREFETCHT0 2048(DX)(SI*8)
@@ -7874,9 +7998,9 @@ loop309:
 	VPORQ      Z1, Z0, Z0
 	ADDQ       $0x10, SI
 	CMPQ       SI, BX
-	JLE        loop309
+	JLE        loop313
 
-done310:
+done314:
 	VPTESTMD Z0, Z0, K1
 	KORTESTW K1, K1
 	SETEQ    AL
@@ -7895,9 +8019,9 @@ TEXT ·multiplyFloatsAVX512(SB), NOSPLIT, $0-73
 	XORL   SI, SI
 	LEAQ   -16(BX), BX
 	CMPQ   SI, BX
-	JGT    done312
+	JGT    done316
 
-loop311:
+loop315:
 	PREFETCHT0 2048(CX)(SI*8)
 	VMOVDQU64  (CX)(SI*8), Z1
 	PREFETCHT0 2048(DX)(SI*8)
@@ -7914,9 +8038,9 @@ loop311:
 	VPORQ      Z1, Z0, Z0
 	ADDQ       $0x10, SI
 	CMPQ       SI, BX
-	JLE        loop311
+	JLE        loop315
 
-done312:
+done316:
 	VPTESTMD Z0, Z0, K1
 	KORTESTW K1, K1
 	SETEQ    AL
@@ -7935,9 +8059,9 @@ TEXT ·divideFloatsAVX512(SB), NOSPLIT, $0-73
 	XORL   SI, SI
 	LEAQ   -16(BX), BX
 	CMPQ   SI, BX
-	JGT    done314
+	JGT    done318
 
-loop313:
+loop317:
 	PREFETCHT0 2048(CX)(SI*8)
 	VMOVDQU64  (CX)(SI*8), Z1
 	PREFETCHT0 2048(DX)(SI*8)
@@ -7954,9 +8078,9 @@ loop313:
 	VPORQ      Z1, Z0, Z0
 	ADDQ       $0x10, SI
 	CMPQ       SI, BX
-	JLE        loop313
+	JLE        loop317
 
-done314:
+done318:
 	VPTESTMD Z0, Z0, K1
 	KORTESTW K1, K1
 	SETEQ    AL
@@ -7973,9 +8097,9 @@ TEXT ·floorAVX512(SB), NOSPLIT, $0-48
 	XORL BX, BX
 	LEAQ -16(DX), DX
 	CMPQ BX, DX
-	JGT  done316
+	JGT  done320
 
-loop315:
+loop319:
 	PREFETCHT0  2048(CX)(BX*8)
 	VRNDSCALEPD $0x09, (CX)(BX*8), Z0
 	VMOVDQU64   Z0, (AX)(BX*8)
@@ -7984,9 +8108,9 @@ loop315:
 	VMOVDQU64   Z0, 64(AX)(BX*8)
 	ADDQ        $0x10, BX
 	CMPQ        BX, DX
-	JLE         loop315
+	JLE         loop319
 
-done316:
+done320:
 	VZEROUPPER
 	RET
 
@@ -8003,9 +8127,9 @@ TEXT ·sumAVX512(SB), NOSPLIT, $0-32
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done318
+	JGT          done322
 
-loop317:
+loop321:
 	VMOVDQU64 (AX)(DX*4), Z3
 	VPANDQ    Z2, Z3, Z4
 	VPADDQ    Z4, Z0, Z0
@@ -8013,9 +8137,9 @@ loop317:
 	VPADDQ    Z3, Z1, Z1
 	ADDQ      $0x10, DX
 	CMPQ      DX, CX
-	JLE       loop317
+	JLE       loop321
 
-done318:
+done322:
 	VPADDQ        Z1, Z0, Z0
 	VEXTRACTI64X4 $0x01, Z0, Y5
 	VPADDQ        Z5, Z0, Z0
@@ -8038,18 +8162,18 @@ TEXT ·sumFloatsAVX512(SB), NOSPLIT, $0-32
 	XORL   DX, DX
 	LEAQ   -16(CX), CX
 	CMPQ   DX, CX
-	JGT    done320
+	JGT    done324
 
-loop319:
+loop323:
 	PREFETCHT0 2048(AX)(DX*8)
 	VADDPD     (AX)(DX*8), Z0, Z0
 	PREFETCHT0 2112(AX)(DX*8)
 	VADDPD     64(AX)(DX*8), Z1, Z1
 	ADDQ       $0x10, DX
 	CMPQ       DX, CX
-	JLE        loop319
+	JLE        loop323
 
-done320:
+done324:
 	VADDPD        Z1, Z0, Z0
 	VEXTRACTI64X4 $0x01, Z0, Y2
 	VADDPD        Z2, Z0, Z0
@@ -8075,18 +8199,18 @@ TEXT ·extremesAVX512(SB), NOSPLIT, $0-32
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done322
+	JGT          done326
 
-loop321:
+loop325:
 	VMOVDQU64 (AX)(DX*4), Z3
 	VPADDD    Z0, Z3, Z4
 	VPMINUD   Z4, Z1, Z1
 	VPMAXUD   Z3, Z2, Z2
 	ADDQ      $0x10, DX
 	CMPQ      DX, CX
-	JLE       loop321
+	JLE       loop325
 
-done322:
+done326:
 	VEXTRACTI64X4 $0x01, Z1, Y5
 	VPMINUD       Z5, Z1, Z1
 	VEXTRACTI128  $0x01, Y1, X5
@@ -8124,17 +8248,17 @@ TEXT ·int32ExtremesAVX512(SB), NOSPLIT, $0-32
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done324
+	JGT          done328
 
-loop323:
+loop327:
 	VMOVDQU64 (AX)(DX*4), Z2
 	VPMINSD   Z2, Z0, Z0
 	VPMAXSD   Z2, Z1, Z1
 	ADDQ      $0x10, DX
 	CMPQ      DX, CX
-	JLE       loop323
+	JLE       loop327
 
-done324:
+done328:
 	VEXTRACTI64X4 $0x01, Z0, Y3
 	VPMINSD       Z3, Z0, Z0
 	VEXTRACTI128  $0x01, Y0, X3
@@ -8178,9 +8302,9 @@ TEXT ·intExtremesAVX512(SB), NOSPLIT, $0-40
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done326
+	JGT          done330
 
-loop325:
+loop329:
 	VMOVDQU64 (AX)(DX*8), Z4
 	VPMINSQ   Z4, Z0, Z0
 	VPMAXSQ   Z4, Z1, Z1
@@ -8189,9 +8313,9 @@ loop325:
 	VPMAXSQ   Z4, Z3, Z3
 	ADDQ      $0x10, DX
 	CMPQ      DX, CX
-	JLE       loop325
+	JLE       loop329
 
-done326:
+done330:
 	VPMINSQ       Z2, Z0, Z0
 	VEXTRACTI64X4 $0x01, Z0, Y5
 	VPMINSQ       Z5, Z0, Z0
@@ -8228,16 +8352,16 @@ TEXT ·countOfAVX512(SB), NOSPLIT, $0-36
 	XORL         DX, DX
 	LEAQ         -16(CX), CX
 	CMPQ         DX, CX
-	JGT          done328
+	JGT          done332
 
-loop327:
+loop331:
 	VPCMPEQD (AX)(DX*4), Z0, K1
 	VPADDD   Z2, Z1, K1, Z1
 	ADDQ     $0x10, DX
 	CMPQ     DX, CX
-	JLE      loop327
+	JLE      loop331
 
-done328:
+done332:
 	VEXTRACTI64X4 $0x01, Z1, Y3
 	VPADDD        Z3, Z1, Z1
 	VEXTRACTI128  $0x01, Y1, X3
@@ -8269,9 +8393,9 @@ TEXT ·tallyOfAVX512(SB), NOSPLIT, $0-64
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done330
+	JGT          done334
 
-loop329:
+loop333:
 	VPCMPEQD    (AX)(BX*4), Z0, K1
 	VPADDD      Z4, Z3, K1, Z3
 	VMOVDQU32.Z (CX)(BX*4), K1, Z5
@@ -8280,9 +8404,9 @@ loop329:
 	VPADDQ      Z5, Z2, Z2
 	ADDQ        $0x10, BX
 	CMPQ        BX, DX
-	JLE         loop329
+	JLE         loop333
 
-done330:
+done334:
 	VPSLLQ        $0x20, Z2, Z0
 	VPSUBQ        Z0, Z1, Z0
 	VEXTRACTI64X4 $0x01, Z3, Y6
@@ -8324,18 +8448,18 @@ TEXT ·lowestOfAVX512(SB), NOSPLIT, $0-60
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done332
+	JGT          done336
 
-loop331:
+loop335:
 	VPCMPEQD    (AX)(BX*4), Z0, K1
 	VMOVDQU32.Z (CX)(BX*4), K1, Z3
 	VPADDD      Z1, Z3, Z3
 	VPMINUD     Z3, Z2, Z2
 	ADDQ        $0x10, BX
 	CMPQ        BX, DX
-	JLE         loop331
+	JLE         loop335
 
-done332:
+done336:
 	VEXTRACTI64X4 $0x01, Z2, Y4
 	VPMINUD       Z4, Z2, Z2
 	VEXTRACTI128  $0x01, Y2, X4
@@ -8362,17 +8486,17 @@ TEXT ·highestOfAVX512(SB), NOSPLIT, $0-60
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done334
+	JGT          done338
 
-loop333:
+loop337:
 	VPCMPEQD    (AX)(BX*4), Z0, K1
 	VMOVDQU32.Z (CX)(BX*4), K1, Z2
 	VPMAXUD     Z2, Z1, Z1
 	ADDQ        $0x10, BX
 	CMPQ        BX, DX
-	JLE         loop333
+	JLE         loop337
 
-done334:
+done338:
 	VEXTRACTI64X4 $0x01, Z1, Y3
 	VPMAXUD       Z3, Z1, Z1
 	VEXTRACTI128  $0x01, Y1, X3
@@ -8400,9 +8524,9 @@ TEXT ·sumFloatsOfAVX512(SB), NOSPLIT, $0-64
 	XORL         BX, BX
 	LEAQ         -16(DX), DX
 	CMPQ         BX, DX
-	JGT          done336
+	JGT          done340
 
-loop335:
+loop339:
 	VPMOVZXDQ  (AX)(BX*4), Z3
 	VPCMPEQQ   Z3, Z0, K1
 	PREFETCHT0 2048(CX)(BX*8)
@@ -8413,9 +8537,9 @@ loop335:
 	VADDPD     64(CX)(BX*8), Z2, K1, Z2
 	ADDQ       $0x10, BX
 	CMPQ       BX, DX
-	JLE        loop335
+	JLE        loop339
 
-done336:
+done340:
 	VADDPD        Z2, Z1, Z1
 	VEXTRACTI64X4 $0x01, Z1, Y4
 	VADDPD        Z4, Z1, Z1

@@ -31,6 +31,7 @@ type level struct {
 	widen       [5]widener
 	widenKept   [5]keptWidener // none in plain Go
 	zeros       func(dst []bool, codes []uint32)
+	probe       func(mask []uint64, first, middle, last []byte, bytes, cases uint64)
 
 	// From these numbers of set bits to a word, indexesMany beats indexesSome, and widenKept beats
 	// indexes and gather together.
@@ -105,7 +106,7 @@ var plain = level{
 	},
 	indexesFew: indexesFew, indexesSome: indexesFew, indexesMany: indexesMany,
 	widen: [5]widener{1: widen[[1]byte], 2: widen[[2]byte], 3: widen[[3]byte], 4: widen[[4]byte]},
-	zeros: zeros,
+	zeros: zeros, probe: probe,
 
 	manyToIndex: 20, manyToWiden: word + 1,
 

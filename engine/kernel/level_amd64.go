@@ -24,7 +24,7 @@ var avx2 = level{
 	indexesFew: indexesFewAMD64, indexesSome: indexesSomeAVX2, indexesMany: indexesManyAVX2,
 	widen:     [5]widener{1: widen1AVX2, 2: widen2AVX2, 3: widen3AVX2, 4: widen4AVX2},
 	widenKept: [5]keptWidener{1: widenKept1AVX2, 2: widenKept2AVX2, 3: widenKept3AVX2, 4: widenKept4AVX2},
-	zeros:     zerosAVX2,
+	zeros:     zerosAVX2, probe: probeAVX2,
 
 	manyToIndex: 6, manyToWiden: 10,
 
@@ -53,7 +53,7 @@ var avx512 = level{
 	indexesFew: indexesFewAMD64, indexesSome: indexesSomeAVX512, indexesMany: indexesManyAVX512,
 	widen:     [5]widener{1: widen1AVX512, 2: widen2AVX512, 3: widen3AVX512, 4: widen4AVX512},
 	widenKept: [5]keptWidener{1: widenKept1AVX512, 2: widenKept2AVX512, 3: widenKept3AVX512, 4: widenKept4AVX512},
-	zeros:     zerosAVX512,
+	zeros:     zerosAVX512, probe: probeAVX512,
 
 	manyToIndex: 12, manyToWiden: 3,
 

@@ -2,6 +2,7 @@ package vector
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
 	"strings"
 )
@@ -171,4 +172,16 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 		return cmp.Compare(FloatKey(a.Floats[i]), FloatKey(b.Floats[j]))
 	}
 	return a.Int128(i).Compare(b.Int128(j))
+}
+
+// IsASCII reports whether every character of s is one byte.
+func IsASCII(s string) bool {
+	var seen uint64
+	for ; len(s) >= 8; s = s[8:] {
+		seen |= binary.NativeEndian.Uint64([]byte(s[:8]))
+	}
+	for i := range len(s) {
+		seen |= uint64(s[i])
+	}
+	return seen&0x8080808080808080 == 0
 }

@@ -27,6 +27,7 @@ func (x isa) filterRoutines() {
 	x.keepFloats()
 	x.keepSet1()
 	x.keepSet2()
+	x.probe()
 }
 
 // verdicts returns a function that makes a mask's word from the comparisons of 64 lanes of the given
