@@ -28,7 +28,7 @@ type Cores struct {
 	young atomic.Int32 // how many of the waiters were young when they began to wait
 
 	mu   sync.Mutex
-	free int // none while anybody waits
+	free int // at most 0 while anybody waits
 	root branch
 	held time.Duration // by all queries, ever
 }
@@ -56,6 +56,23 @@ func (c *Cores) Held() time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.held
+}
+
+// Idling is for a goroutine that is about to wait on something outside the engine, perhaps with a
+// core. If that takes long there is one core more until it calls done, so nobody waits with it.
+func (c *Cores) Idling() (done func()) {
+	add := func(cores int) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.free += cores
+		c.handOut()
+	}
+	timer := time.AfterFunc(credit, func() { add(1) })
+	return func() {
+		if !timer.Stop() {
+			add(-1)
+		}
+	}
 }
 
 // Claim is one query's way to the cores. It is a [work.Cores].

@@ -115,6 +115,23 @@ func TestTimeAloneIsNotHeldAgainstAQuery(t *testing.T) {
 	}
 }
 
+func TestAQueryThatWaitsForAFileHoldsUpNoOther(t *testing.T) {
+	var got atomic.Int64
+	simulate(t, 1, func(m *machine) {
+		core, err := m.cores.Claim([]Share{{"a", 1}}).Acquire(m.ctx)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer core.Release()
+		defer m.cores.Idling()()
+		m.repeat(math.MaxInt, &got, Share{"b", 1})
+		time.Sleep(500 * time.Millisecond)
+	})
+	if got := time.Duration(got.Load()); got < time.Second-2*credit {
+		t.Errorf("the other query had only %v of the second", got)
+	}
+}
+
 func BenchmarkYield(b *testing.B) {
 	core, err := NewCores(1).Claim([]Share{{"low", 1}, {"ann", 1}}).Acquire(b.Context())
 	for err == nil && b.Loop() {

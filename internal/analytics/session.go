@@ -18,8 +18,12 @@ import (
 	"github.com/allot/allot/internal/opener"
 )
 
-// cancelTimeout is how long the engine has to say what a cancelled query had cost.
-const cancelTimeout = 2 * time.Second
+const (
+	// cancelTimeout is how long the engine has to say what a cancelled query had cost.
+	cancelTimeout = 2 * time.Second
+	// openTimeout bounds the opening of a file, for whose columns other queries may be waiting.
+	openTimeout = 30 * time.Second
+)
 
 var errUnheard = errors.New("the query did not reach the engine")
 
@@ -153,6 +157,9 @@ func (n *session) open(ctx context.Context, ask *enginehost.Ask, shown listing) 
 		n.answer(ask, enginehost.Answer{}, nil, client.Errorf(client.CodeConflict, "the table's files changed under the query; run it again"))
 		return
 	}
+	ctx, cancel := context.WithTimeoutCause(ctx, openTimeout,
+		client.Errorf(client.CodeBadQuery, "%s did not open within %s; its file system may be hung", ask.File, openTimeout))
+	defer cancel()
 	file, err := shown.source.Open(ctx, ask.File)
 	if n.answer(ask, enginehost.Answer{}, file, err); file != nil {
 		_ = file.Close()

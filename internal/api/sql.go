@@ -16,8 +16,10 @@ import (
 	"github.com/allot/allot/pools"
 )
 
-// listedQueries is how many that have ended are listed, unless the caller says.
-const listedQueries = 100
+const (
+	listedQueries = 100 // of those that have ended, unless the caller says
+	resultTimeout = 5 * time.Minute
+)
 
 func (c *caller) analyst() *analytics.Caller {
 	return &analytics.Caller{Identity: c.Identity, Account: c.account, ByToken: c.byToken}
@@ -39,6 +41,9 @@ func (a *api) sql(c *call) error {
 	if c.begun {
 		out.describe(http.TrailerPrefix, answer)
 	} else {
+		if !asked.Export { // it may be large, and is held outside any slot until it is read
+			_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(resultTimeout))
+		}
 		c.w.Header().Set("Content-Length", strconv.Itoa(len(rest)))
 		out.begin(answer)
 	}

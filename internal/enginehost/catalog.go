@@ -10,6 +10,7 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/engine/table"
+	"github.com/allot/allot/internal/admission"
 	"github.com/allot/allot/internal/conduit"
 )
 
@@ -88,6 +89,7 @@ func (r refusal) Is(target error) bool {
 // A catalog is one query's [engine.Catalog].
 type catalog struct {
 	asker  *asker
+	cores  *admission.Cores
 	listed map[string]Answer // each is good for one use: a query that starts again asks afresh
 }
 
@@ -112,24 +114,24 @@ func (c catalog) find(ctx context.Context, which Ask) (table.Source, error) {
 }
 
 func (c catalog) source(which Ask, found *Answer) *source {
-	s := &source{asker: c.asker, which: which, path: found.Path, listed: make(chan []table.File, 1)}
-	s.listed <- found.Files
+	s := &source{catalog: c, which: which, path: found.Path, first: make(chan []table.File, 1)}
+	s.first <- found.Files
 	return s
 }
 
 // A source is a table whose files the server lists and opens.
 type source struct {
-	asker  *asker
-	which  Ask
-	path   string
-	listed chan []table.File // holds the listing that came with the path, which saves the first List a trip
+	catalog
+	which Ask
+	path  string
+	first chan []table.File // holds the listing that came with the path, which saves the first List a trip
 }
 
 func (s *source) Path() string { return s.path }
 
 func (s *source) List(ctx context.Context) ([]table.File, error) {
 	select {
-	case files := <-s.listed:
+	case files := <-s.first:
 		return files, nil
 	default:
 	}
@@ -141,6 +143,7 @@ func (s *source) List(ctx context.Context) ([]table.File, error) {
 }
 
 func (s *source) Open(ctx context.Context, path string) (*os.File, error) {
+	defer s.cores.Idling()() // the owner's process may be stopped, or on a hung file system
 	question := s.which
 	question.File = path
 	got := s.asker.ask(ctx, question)

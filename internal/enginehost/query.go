@@ -28,7 +28,7 @@ func (h *host) run(ctx context.Context, q *Query, asker *asker) {
 	began, before := time.Now(), h.spent()
 	claim, account := h.cores.Claim(q.Shares), h.budget.Open(q.Pool, q.Memory)
 	out := newOutput(ctx, q, asker.conn, claim, account)
-	stats, err := h.engine.Run(ctx, engine.Query{SQL: q.SQL, Catalog: catalog{asker, q.Listed}, Cores: claim, Memory: account}, out)
+	stats, err := h.engine.Run(ctx, engine.Query{SQL: q.SQL, Catalog: catalog{asker, h.cores, q.Listed}, Cores: claim, Memory: account}, out)
 	if err == nil {
 		err = out.Close()
 	}
