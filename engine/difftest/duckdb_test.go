@@ -17,9 +17,11 @@ type answer struct {
 // No table holds these characters.
 const null, fieldEnd, rowEnd, answerEnd = "␀", "␟", "␞", "␝"
 
-// The settings that bring DuckDB closest to PostgreSQL, and keep it off the network.
+// The settings that bring DuckDB closest to PostgreSQL, and keep it off the network. In 1.5.1 its pruner
+// loses the only row of a table to OFFSET 0, and fails on the bounds of strings that are not ASCII.
 const duckDBSettings = `
 SET autoinstall_known_extensions = false; SET autoload_known_extensions = false; SET threads = 1;
+SET disabled_optimizers = 'row_group_pruner';
 SET integer_division = true; SET default_null_order = 'nulls_last_on_asc_first_on_desc';
 .mode list
 .headers off

@@ -131,7 +131,7 @@ func (g *generator) topRows() query {
 	case !t.isLarge() && g.oneIn(2):
 		return query{ordered: true, text: g.sql("SELECT *, %s FROM %s{where} ORDER BY %s, id", keys, t.name, g.directed(names))}
 	}
-	return query{ordered: true, text: g.sql("SELECT id, {value}, %s FROM %s{where} ORDER BY %s, id{direction} {limit}", keys, t.name, g.directed(names))}
+	return query{ordered: true, text: g.sql("SELECT id, {value} AS v, %s FROM %s{where} ORDER BY %s, id{direction} {limit}", keys, t.name, g.directed(names))}
 }
 
 func (g *generator) distinct() query {
@@ -185,7 +185,7 @@ func (g *generator) join() query {
 	case 1:
 		return query{text: g.sql("SELECT count(*), sum(a.id), sum(b.id), {aggregate}, {estimate} FROM %s", rows), estimates: 1}
 	}
-	return query{ordered: true, text: g.sql("SELECT %s, {column}, {value} FROM %s ORDER BY %[1]s {limit}", ids, rows)}
+	return query{ordered: true, text: g.sql("SELECT %s, {column} AS u, {value} AS v FROM %s ORDER BY %[1]s {limit}", ids, rows)}
 }
 
 // nested reads a table, $1, and in a subquery a smaller one, $2. The symbols in brackets are over the latter.
