@@ -150,12 +150,9 @@ func TestBadQueriesAreRefusedWithACodeAndACause(t *testing.T) {
 	t.Parallel()
 	s := serveEngine(t)
 	c := s.client()
-	f := func(statement client.Statement, code client.Code, cause string) *client.Error {
+	f := func(statement client.Statement, code client.Code, cause string) {
 		t.Helper()
-		err := try(t.Context(), c, statement)
-		expectRefusal(t, err, code, cause)
-		refusal, _ := errors.AsType[*client.Error](err)
-		return refusal
+		expectRefusal(t, try(t.Context(), c, statement), code, cause)
 	}
 	f(client.Statement{SQL: " "}, client.CodeInvalid, "no query")
 	f(client.Statement{SQL: strings.Repeat(" ", 1<<20) + "SELECT 1"}, client.CodeInvalid, "1 MiB")
@@ -163,7 +160,8 @@ func TestBadQueriesAreRefusedWithACodeAndACause(t *testing.T) {
 	f(client.Statement{SQL: "SELECT 1", Pool: "lwo"}, client.CodeUnknownPool, "low")
 	f(client.Statement{SQL: "SELECT * FROM 'numbers.csv'"}, client.CodeBadQuery, "relative")
 	f(client.Statement{SQL: "SELECT 1 / (n - 5) FROM numbers"}, client.CodeBadQuery, "division by zero")
-	unknown := f(client.Statement{SQL: "SELECT 1\nFROM nubmers"}, client.CodeNotFound, "did you mean numbers?")
+	unknown, _ := errors.AsType[*client.Error](try(t.Context(), c, client.Statement{SQL: "SELECT 1\nFROM number"}))
+	expectRefusal(t, unknown, client.CodeNotFound, "did you mean numbers?")
 	expectEqual(t, "the position", *unknown.Position, client.Position{Offset: 14, Line: 2, Column: 6})
 
 	s.allot("table", "add", "1st", "numbers.csv").exits(1, "cannot name a table")

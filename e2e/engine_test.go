@@ -45,6 +45,17 @@ func (s shell) engine() client.Engine {
 	return decoded[client.Engine](s, "engine", "status")
 }
 
+// crashEngine kills the engine's process, and returns its id.
+func (s shell) crashEngine() int {
+	s.t.Helper()
+	engine := s.engine()
+	if engine.PID == 0 {
+		s.t.Fatalf("the engine is %s", engine.State)
+	}
+	must(s.t, syscall.Kill(engine.PID, syscall.SIGKILL))
+	return engine.PID
+}
+
 func (s shell) query(text string, flags ...string) result {
 	s.t.Helper()
 	return s.allot(slices.Concat([]string{"sql", "--format", "csv"}, flags, []string{text})...)
@@ -192,7 +203,7 @@ func TestACrashFailsOnlyTheQueriesInFlightAndKeepsTheRoom(t *testing.T) {
 	s.answers(quickQuery, quickCSV) // by when the slow one has surely reached the engine
 
 	for range 3 { // the later restarts come after a pause
-		must(t, syscall.Kill(s.engine().PID, syscall.SIGKILL))
+		s.crashEngine()
 		must(t, try(t.Context(), c, client.Statement{SQL: quickQuery}))
 	}
 	expectRefusal(t, receive(t, slow), client.CodeEngineLost, "crashed")
@@ -202,8 +213,7 @@ func TestACrashFailsOnlyTheQueriesInFlightAndKeepsTheRoom(t *testing.T) {
 	expectText(t, engine.Reason, "SIGKILL")
 	expectEqual(t, "whether the waiting job has ever started", s.job(waiting).Started.IsZero(), true)
 
-	must(t, syscall.Kill(engine.PID, syscall.SIGKILL))
-	awaitGone(t, fmt.Sprint(engine.PID))
+	awaitGone(t, fmt.Sprint(s.crashEngine()))
 	s.ok("engine", "stop")
 	s.allot("wait", waiting).exits(0)
 }
@@ -213,6 +223,9 @@ func TestTheEngineOutlivesTheServerAndComesBackAfterAReboot(t *testing.T) {
 	s := serveEngine(t, "--vcores", "1")
 	s.answers(quickQuery, quickCSV)
 	before := s.engine()
+	if before.PID == 0 {
+		t.Fatalf("the engine is %s", before.State)
+	}
 	slow := launch(t.Context(), s.client(), client.Statement{SQL: slowQuery})
 	s.awaitQueries(client.Running, 1)
 

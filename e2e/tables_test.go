@@ -18,12 +18,11 @@ import (
 const writeSecret = `umask 077; printf 'hiddencolumn\nhiddenvalue\n' >`
 
 // expectNoSecret checks a command's output for anything of a secret file's.
-func expectNoSecret(r result) result {
+func expectNoSecret(r result) {
 	r.t.Helper()
 	if text := r.stdout + r.stderr; strings.Contains(text, "hidden") {
 		r.t.Errorf("%q tells a secret:\n%s", r.args, text)
 	}
-	return r
 }
 
 func TestATableIsPrivateUntilItsOwnerGrantsIt(t *testing.T) {

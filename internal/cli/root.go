@@ -92,7 +92,6 @@ CPU and memory, and pools take turns by weight.`
 
 	addSection(root, "Jobs", newRunCommand(), newSubmitCommand(), newJobsCommand(), newShowCommand(), newWhyCommand(),
 		newLogsCommand(), newWaitCommand(), newCancelCommand(), newMoveCommand())
-	addSection(root, "Analytics", newSQLCommand())
 	addSection(root, "Pools and users", newPoolsCommand(), newNodesCommand(), newUsageCommand(), newWhoamiCommand(),
 		newTokenCommand(), newPoolCommand(), newConfigCommand(), newSimulateCommand())
 	addSection(root, "Analytics", newSQLCommand(), newTableCommand(), newEngineCommand())

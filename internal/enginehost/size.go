@@ -18,7 +18,7 @@ const (
 	DefaultCache = 0.8
 	// MaxCache leaves queries some memory to work in.
 	MaxCache = 0.9
-	// MinMemory, in MiB, is the smallest slot in which an engine is of use.
+	// MinMemory is the smallest slot in which an engine is of use, in MiB.
 	MinMemory = 64
 
 	// The heap is mostly cached columns, which hold no pointers, so a collection is cheap and it is
