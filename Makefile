@@ -1,6 +1,6 @@
 PREFIX ?= /usr/local
 GO ?= go
-LINT_VERSION := v2.15.0
+LINT_VERSION := v2.16.0
 GOTESTSUM_VERSION := v1.13.0
 PEERS := duckdb-cli=1.5.1 python-duckdb=1.5.1 polars=1.44.2
 

@@ -74,7 +74,7 @@ func (j *job) takeTask(epoch uint64) task {
 	i, _ := j.nextTask(epoch)
 	if i == len(j.returned) {
 		j.next++
-		return task{Task: Task{Index: j.next - 1}}
+		return task{Index: j.next - 1}
 	}
 	t := j.returned[i]
 	copy(j.returned[1:], j.returned[:i])

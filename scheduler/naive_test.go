@@ -106,7 +106,7 @@ func (n *naive) Submit(spec scheduler.Job) error {
 		n.recent[b] += 0
 	}
 	for i := range spec.Tasks {
-		j.tasks = append(j.tasks, &naiveTask{job: j, Task: scheduler.Task{Index: i}})
+		j.tasks = append(j.tasks, &naiveTask{job: j, Index: i})
 	}
 	n.jobs = append(n.jobs, j)
 	n.epoch++

@@ -111,7 +111,7 @@ func (s *State) RestoreUsage(all []Usage, asOf Time) {
 func (s *State) RestorePool(p *pools.Pool) {
 	if s.cfg.Pools.Find(p.Name) == nil {
 		s.RestorePool(p.Parent)
-		s.restored, s.stale = append(s.restored, memory{Usage: Usage{Pool: p.Name}, retired: p, underShare: Never, underMin: Never}), true
+		s.restored, s.stale = append(s.restored, memory{Pool: p.Name, retired: p, underShare: Never, underMin: Never}), true
 	}
 }
 

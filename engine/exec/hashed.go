@@ -92,7 +92,7 @@ func (h *hashed) rawKey(e *expr.Expr) groupKey {
 		return key
 	}
 	shelves := p.shelvesFor(e)
-	at := h.calls.state("key", e, h.calls.subsets[0], 8, func() accumulator { return &keyTexts{key: e, witnesses: witnesses{shelves: shelves}} })
+	at := h.calls.state("key", e, h.calls.subsets[0], 8, func() accumulator { return &keyTexts{key: e, shelves: shelves} })
 	key.chunk = func(k *keys, merged *partial) (*column.Chunk, error) {
 		texts := merged.accumulators[at].(*keyTexts)
 		if texts.collided {

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"hash/maphash"
+	"slices"
 
 	"github.com/allot/allot/engine/expr"
 	"github.com/allot/allot/engine/kernel"
@@ -144,12 +145,7 @@ func (p *pass) mayBeNull(e *expr.Expr) bool {
 		return e.Value.IsNull(0)
 	case expr.OpAdd, expr.OpSubtract, expr.OpMultiply, expr.OpDivide, expr.OpModulo, expr.OpNegate, expr.OpFloor,
 		expr.OpCast, expr.OpDateTrunc, expr.OpConcat, "round", "lower", "upper", "substr", "left", "right", "split_part":
-		for _, arg := range e.Args {
-			if p.mayBeNull(arg) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(e.Args, p.mayBeNull)
 	}
 	return true
 }

@@ -18,7 +18,7 @@ func (p *pass) numberingOfWholes(e *expr.Expr) *numbering {
 	if !ok || hi-lo > nearPoints {
 		return nil
 	}
-	wholes := &field{typ: e.Type, domain: domain{coded: true, bounded: true, lo: lo, hi: hi}}
+	wholes := &field{typ: e.Type, coded: true, bounded: true, lo: lo, hi: hi}
 	e = p.tabulate(e)
 	return &numbering{
 		size:  hi - lo + 2,

@@ -36,7 +36,7 @@ func (b *binder) within(clause string) *binder {
 }
 
 func (b *binder) term(e sql.Expr) *term {
-	t := &term{field: field{at: e.At()}, uses: map[*expr.Expr]sql.Pos{}}
+	t := &term{at: e.At(), uses: map[*expr.Expr]sql.Pos{}}
 	b.current = t
 	if t.value = b.bind(e); b.size(t.value) > MaxSize {
 		b.fail(t.at, "written out, this expression would have more than %d parts", MaxSize)

@@ -64,7 +64,7 @@ func (g *grouping) addCall(call aggregation) *expr.Expr {
 
 // countRows returns the number of a group's rows that pass filter, which may be nil.
 func (g *grouping) countRows(filter *expr.Expr) *expr.Expr {
-	return g.addCall(aggregation{Call: Call{Function: Count, Type: vector.Of(vector.Int), Filter: filter}})
+	return g.addCall(aggregation{Function: Count, Type: vector.Of(vector.Int), Filter: filter})
 }
 
 // reader returns a node that reads the groups, and has no outputs yet.

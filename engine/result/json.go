@@ -25,7 +25,7 @@ type JSON struct {
 }
 
 // NewJSON starts a document, which [JSON.Close] or [JSON.Fail] ends.
-func NewJSON(w io.Writer) *JSON { return &JSON{document: document{to: w}} }
+func NewJSON(w io.Writer) *JSON { return &JSON{to: w} }
 
 // Columns implements [engine.Sink].
 func (j *JSON) Columns(columns []engine.Column) error {

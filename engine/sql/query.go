@@ -35,7 +35,7 @@ func (p *parser) query() *Query {
 func (p *parser) with() []*With {
 	seen := map[string]bool{}
 	return list(p, func() *With {
-		w := &With{Alias: Alias{Ident: p.name()}}
+		w := &With{Ident: p.name()}
 		if seen[w.Name] {
 			p.fail(w.Pos, "WITH names %q twice", w.Name)
 		}

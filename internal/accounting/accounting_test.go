@@ -111,7 +111,7 @@ func TestRowsAreGroupedAndSorted(t *testing.T) {
 	for _, i := range []int{2, 1, 0, 1} {
 		report.Add(accounting.Interval{User: want[i].User, Pool: want[i].Pool, Held: slot, Period: accounting.Always})
 	}
-	report.Add(accounting.Interval{User: "late", Held: slot, Period: accounting.Period{From: 1000, To: 2000}})
+	report.Add(accounting.Interval{User: "late", Held: slot, From: 1000, To: 2000})
 	var got []accounting.Group
 	for _, row := range report.Rows() {
 		got = append(got, row.Group)

@@ -47,7 +47,7 @@ func (b *Book) begin(a *scheduler.Attempt) {
 	held := a.Slot
 	held.VCores = a.VCores
 	b.open[a.ID] = Interval{
-		Attempt: a.ID, Job: a.Job, User: a.User, Pool: a.Pool, Held: held, Period: Period{From: At(a.Since)},
+		Attempt: a.ID, Job: a.Job, User: a.User, Pool: a.Pool, Held: held, From: At(a.Since),
 	}
 }
 

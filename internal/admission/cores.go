@@ -97,7 +97,7 @@ func (c *Cores) Claim(way []Share) *Claim {
 		at = at.children[step.Name]
 		at.weight = max(step.Weight, leastWeight)
 	}
-	return &Claim{cores: c, branch: branch{parent: at, weight: 1}}
+	return &Claim{cores: c, parent: at, weight: 1}
 }
 
 // Held returns for how long the query has held cores.

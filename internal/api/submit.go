@@ -87,7 +87,7 @@ func readSubmission(c *call) (sub server.Submission, err error) {
 func commandOf(asked *client.Submission, owner *caller) (store.Command, error) {
 	account := owner.account
 	command := store.Command{
-		Origin: store.Origin{UID: account.UID, Key: asked.Key}, GID: account.GID, GIDs: account.GIDs,
+		UID: account.UID, Key: asked.Key, GID: account.GID, GIDs: account.GIDs,
 		Argv: client.Strings(asked.Argv), Env: client.Strings(asked.Env), Dir: cmp.Or(string(asked.Dir), account.Home, "/"),
 		Umask: *cmp.Or(asked.Umask, new(uint32(defaultUmask))), MergeOutput: asked.MergeOutput,
 	}
@@ -115,10 +115,8 @@ func jobOf(asked *client.Submission) (store.Job, error) {
 	}
 	j := store.Job{
 		Name: cmp.Or(asked.Name, defaultName(string(asked.Argv[0]))),
-		Job: scheduler.Job{
-			Slot: scheduler.DefaultSlot(slot), Burst: slot.VCores == 0, Tasks: 1, Limit: asked.TimeLimit.Duration(),
-			Retries: asked.Retries, Priority: asked.Priority, Mode: pools.Mode(asked.Preemption),
-		},
+		Slot: scheduler.DefaultSlot(slot), Burst: slot.VCores == 0, Tasks: 1, Limit: asked.TimeLimit.Duration(),
+		Retries: asked.Retries, Priority: asked.Priority, Mode: pools.Mode(asked.Preemption),
 	}
 	switch {
 	case asked.TimeLimit != 0 && j.Limit <= 0:

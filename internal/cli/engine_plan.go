@@ -26,7 +26,7 @@ type planFlags struct {
 }
 
 func newEnginePlanCommand() *cobra.Command {
-	f := planFlags{Target: sizing.Target{Latency: time.Second}}
+	f := planFlags{Latency: time.Second}
 	cmd := &cobra.Command{
 		Use:   "plan TABLE",
 		Short: "Recommend vcores, memory and nodes, from a measured sample",

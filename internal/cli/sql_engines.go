@@ -135,7 +135,7 @@ func (e *ownEngine) run(ctx context.Context, s client.Statement, w io.Writer) (c
 	if err = document.Close(); err == nil {
 		_, err = held.WriteTo(w)
 	}
-	return client.Answer{QueryCost: client.QueryCost{Rows: stats.Rows, Scanned: stats.Scanned, Elapsed: client.SecondsOf(stats.Elapsed)}}, err
+	return client.Answer{Rows: stats.Rows, Scanned: stats.Scanned, Elapsed: client.SecondsOf(stats.Elapsed)}, err
 }
 
 type watchedWriter struct {

@@ -24,7 +24,7 @@ func TestWithNoServerFilesAreQueriedHereUnlessOneWasNamed(t *testing.T) {
 		t.Helper()
 		t.Setenv(client.EnvAddress, address)
 		var out strings.Builder
-		s := sqlSession{engines: engines{server: nowhere}, format: client.FormatCSV, stdout: &out, stderr: &out}
+		s := sqlSession{server: nowhere, format: client.FormatCSV, stdout: &out, stderr: &out}
 		err := s.runScript(t.Context(), script)
 		if got := fmt.Sprintf("%s%v", &out, err); !strings.Contains(got, want) {
 			t.Errorf("%s gives %q, not %q", script, got, want)

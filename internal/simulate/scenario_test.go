@@ -90,11 +90,11 @@ jobs: [{name: a, runs: 13h}, {name: b, runs: 1h}, {name: never, queue: shut, run
 func TestTheSummaryCountsWaitsAndLostWork(t *testing.T) {
 	got := checked(t, load(t, contested("runs: 50s, exit_delay: 5s"), Options{})).Summary
 	low := Figures{
-		Name: "root.low", Jobs: 1, Service: Service{MeanSlowdown: 3.3},
+		Name: "root.low", Jobs: 1, MeanSlowdown: 3.3,
 		VCoreSeconds: 65, Utilization: 0.0985, Preemptions: 1, Kills: 1, LostVCoreSeconds: 15,
 	}
 	high := Figures{
-		Name: "root.high", Jobs: 1, Service: Service{MeanWait: 5, MedianWait: 5, P95Wait: 5, MeanSlowdown: 1.05},
+		Name: "root.high", Jobs: 1, MeanWait: 5, MedianWait: 5, P95Wait: 5, MeanSlowdown: 1.05,
 		VCoreSeconds: 100, Utilization: 0.1515,
 	}
 	if diff := cmp.Diff([]Figures{high, low}, got.Pools); diff != "" {

@@ -57,7 +57,7 @@ const tracePolicy = `{preemption: {enabled: false}, pools: {default: {submit: ev
 // readTrace makes each job of a log one task, with a vcore for each processor, on one node that
 // stands for the whole machine.
 func readTrace(name string, data []byte, o Options) (_ *Workload, err error) {
-	t := trace{Workload: Workload{IsLog: true, Start: defaultStart(), Until: scheduler.Never}, header: map[string]string{}}
+	t := trace{IsLog: true, Start: defaultStart(), Until: scheduler.Never, header: map[string]string{}}
 	number := 0
 	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))) {
 		number++

@@ -151,7 +151,7 @@ func TestAGivenQueryReadsTheSample(t *testing.T) {
 
 func TestCopyingTheSampleIsNotTimed(t *testing.T) {
 	e, described := newTable(t, "a,b\n1,2\n3,4\n")
-	s := sampler{Engine: e, table: described, Sample: Sample{Rows: 2, Columns: []Column{{Name: "a"}}}}
+	s := sampler{Engine: e, table: described, Rows: 2, Columns: []Column{{Name: "a"}}}
 	steps, err := s.steps(t.Context(), `SELECT sum(a) FROM "sample"`, 2)
 	if err != nil || len(steps) < 2 || !steps[0].copiesSample || steps[1].copiesSample {
 		t.Errorf("got %+v, %v", steps, err)

@@ -30,7 +30,7 @@ func TestAStoreOfTheFirstVersionOpensWhole(t *testing.T) {
 	s := open(t, path)
 	defer func() { must(t, s.Close()) }()
 	found(t, Job{
-		Job:  scheduler.Job{ID: 7, User: "ann", Pool: "root.low", Slot: pools.Resources{VCores: 1000, Memory: 1024}, Tasks: 1, Attached: true},
+		ID: 7, User: "ann", Pool: "root.low", Slot: pools.Resources{VCores: 1000, Memory: 1024}, Tasks: 1, Attached: true,
 		Name: "train", Submitted: 5, State: scheduler.Waiting,
 	})(s.Writer().Reader().Job(7))
 	table := Table{Name: "t", UID: 1000, Owner: "ann", Path: "/d\xffta/*", Created: 9, Read: acl.List{Users: []string{"bob"}, Groups: []string{"a b", "c"}}}

@@ -56,10 +56,8 @@ func TestRecordsComeBackAsTheyWent(t *testing.T) {
 	slot := pools.Resources{VCores: 1500, Memory: 2048, GPUs: 1000}
 	task := scheduler.Task{Index: 2, Attempts: 3, Failures: 1, Killed: true}
 	job := Job{
-		Job: scheduler.Job{
-			ID: 7, User: "ann", Pool: "root.low", Slot: slot, Tasks: 9, Limit: time.Hour, Retries: 2,
-			Priority: -3, Mode: pools.Requeue, Burst: true, Attached: true,
-		},
+		ID: 7, User: "ann", Pool: "root.low", Slot: slot, Tasks: 9, Limit: time.Hour, Retries: 2,
+		Priority: -3, Mode: pools.Requeue, Burst: true, Attached: true,
 		Name: "n\xffme", IsArray: true, FirstIndex: 5, Submitted: 1, Started: 2, State: scheduler.Running, Attempt: 11,
 		Progress: scheduler.Progress{
 			Next: 4, Returned: []scheduler.Task{task}, Succeeded: 1, Failed: 1, Preemptions: 2,
@@ -69,14 +67,13 @@ func TestRecordsComeBackAsTheyWent(t *testing.T) {
 		Charged: Charge{1.5, 2.5, 3.5}, Used: Used{time.Second, 1 << 40},
 	}
 	command := Command{
-		Origin: Origin{Job: 7, UID: 1<<32 - 2, Key: "k", Groups: []string{"ann", "etl"}, Admin: true, Placement: client.Placement{Pool: "root.low"}},
-		GID:    5, GIDs: []uint32{5, 6}, Umask: 0o27, MergeOutput: true,
+		Job: 7, UID: 1<<32 - 2, Key: "k", Groups: []string{"ann", "etl"}, Admin: true, Placement: client.Placement{Pool: "root.low"},
+		GID: 5, GIDs: []uint32{5, 6}, Umask: 0o27, MergeOutput: true,
 		Dir: "/\xfe", Argv: []string{"a\xff\n", "", ""}, Env: []string{""},
 	}
-	attempt := Attempt{Worker: "w", Attempt: scheduler.Attempt{
+	attempt := Attempt{Worker: "w",
 		ID: 11, Job: 7, Task: task, User: "ann", Pool: "root.low", Node: "n", Slot: slot, VCores: 500,
-		GPUs: []string{"GPU-1"}, Burst: true, Started: 2, Since: 3, Ran: 1, Stopping: scheduler.Preempted, For: 8,
-	}}
+		GPUs: []string{"GPU-1"}, Burst: true, Started: 2, Since: 3, Ran: 1, Stopping: scheduler.Preempted, For: 8}
 	token := Token{ID: "t", Hash: []byte{0, 1}, User: "ann", Name: "ci", Created: 1, Expires: 9}
 	config := Config{Version: 1, Applied: 1, User: "root", Source: FromFile, File: "/f", Summary: "s", Text: "pools: {}"}
 	usage := RecentUsage{AsOf: 4, Usage: []scheduler.Usage{{Pool: "root.low", User: "ann", Recent: 0.25}}}
@@ -121,7 +118,7 @@ func TestSettleSharesCPUByWhatWasCharged(t *testing.T) {
 	w := s.Writer()
 	for i, vcores := range []int64{3000, 0, 1000} {
 		from := accounting.Millis(1000 * i)
-		w.AddInterval(accounting.Interval{Attempt: 1, Held: pools.Resources{VCores: vcores}, Period: accounting.Period{From: from, To: from + 1000}})
+		w.AddInterval(accounting.Interval{Attempt: 1, Held: pools.Resources{VCores: vcores}, From: from, To: from + 1000})
 	}
 	w.Settle(1, true, Used{CPU: 2 * time.Second, PeakMemory: 5})
 	must(t, w.Commit(Marks{}))
@@ -136,7 +133,7 @@ func TestAReaderSeesOneCommitAndHoldsUpNoOther(t *testing.T) {
 	s := fresh(t)
 	must(t, s.Read(t.Context(), func(r Reader) error {
 		found(t, Marks{})(r.Marks())
-		s.Writer().SaveJob(&Job{Job: scheduler.Job{ID: 1}})
+		s.Writer().SaveJob(&Job{ID: 1})
 		must(t, s.Writer().Commit(Marks{LastJob: 1}))
 		if _, err := r.Job(1); !errors.Is(err, ErrNotFound) {
 			t.Errorf("a later commit showed through: %v", err)
@@ -166,7 +163,7 @@ func TestAFailedCommitIsTheLast(t *testing.T) {
 	if err := w.Commit(Marks{}); err == nil || !strings.Contains(err.Error(), "free some space") {
 		t.Fatalf("a full disk gave %v", err)
 	}
-	w.SaveJob(&Job{Job: scheduler.Job{ID: 1}})
+	w.SaveJob(&Job{ID: 1})
 	if w.Commit(Marks{}) == nil {
 		t.Error("a later commit succeeded")
 	}
@@ -219,7 +216,7 @@ func TestBadStoresAreRefusedWithTheRepair(t *testing.T) {
 
 func addJobs(t testing.TB, s *Store, n int) {
 	for id := range scheduler.JobID(n) {
-		s.Writer().SaveJob(&Job{Job: scheduler.Job{ID: id + 1, User: "ann", Pool: "root.low"}, State: scheduler.Waiting})
+		s.Writer().SaveJob(&Job{ID: id + 1, User: "ann", Pool: "root.low", State: scheduler.Waiting})
 	}
 	must(t, s.Writer().Commit(Marks{}))
 }

@@ -53,7 +53,7 @@ func TestAPoolShowsOnlyTheLimitsThatItHas(t *testing.T) {
 func TestAWaitIsShownInWholeUnitsAndFromNow(t *testing.T) {
 	const now = scheduler.Time(time.Minute)
 	find := func(id scheduler.JobID) (scheduler.JobStatus, bool) {
-		return scheduler.JobStatus{Job: scheduler.Job{ID: id, User: "ann", Pool: "root.high"}}, id == 3
+		return scheduler.JobStatus{ID: id, User: "ann", Pool: "root.high"}, id == 3
 	}
 	if got := view.Wait(scheduler.Wait{}, now, find); got != nil {
 		t.Errorf("a job that runs shows %+v", got)

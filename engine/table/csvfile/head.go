@@ -133,7 +133,7 @@ func (s *sample) head() (head, error) {
 	if first.unreadable != nil {
 		return head{}, first.unreadable
 	}
-	h := head{shape: shape{dialect: s.dialect, least: first.reach, width: len(first.cells)}, offset: first.offset, line: first.line}
+	h := head{dialect: s.dialect, least: first.reach, width: len(first.cells), offset: first.offset, line: first.line}
 	if h.most = h.width; 2*s.agree >= len(s.rows)-s.start {
 		h.most = max(h.width, s.width)
 	}

@@ -54,7 +54,7 @@ func (d dialect) newReader(file io.ReaderAt, size, offset int64, line int) *read
 	if d.utf16 != nil {
 		source = d.utf16.NewDecoder().Reader(source)
 	}
-	r := &reader{splitter: splitter{dialect: d}, source: source, offset: offset, nextLine: line}
+	r := &reader{dialect: d, source: source, offset: offset, nextLine: line}
 	r.grow(int(max(0, min(window, size-offset))) + 1)
 	r.load(r.memory[:0])
 	return r
