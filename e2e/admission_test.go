@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"errors"
+	"io"
 	"strings"
 	"sync"
 	"testing"
@@ -55,6 +56,23 @@ func TestAQueryThatNeedsTooMuchMemoryFailsAlone(t *testing.T) {
 	engine := s.engine()
 	expectEqual(t, "its restarts", engine.Restarts, 0)
 	expectEqual(t, "the working memory in use", engine.WorkingBytes, 0)
+}
+
+func TestQueriesThatDoNotFitTogetherAllAnswer(t *testing.T) {
+	t.Parallel()
+	const large = "SELECT median(a.n * 1000003 + b.n * 7919 + 0.5::float8) FROM numbers a, (SELECT n FROM numbers LIMIT 6) b"
+	s := serveEngine(t, "--vcores", "1", "--memory", "256M")
+	c := s.client()
+	alone, err := c.SQL(t.Context(), client.Statement{SQL: large}, io.Discard)
+	must(t, err)
+	var all []<-chan error
+	for range 4 * s.engine().WorkingBudget / int64(alone.PeakMemoryMB*(1<<20)) {
+		all = append(all, launch(t.Context(), c, client.Statement{SQL: large}))
+	}
+	for _, ended := range all {
+		must(t, receive(t, ended))
+	}
+	expectEqual(t, "the working memory in use", s.engine().WorkingBytes, 0)
 }
 
 // A stalledWriter takes nothing until it is released.

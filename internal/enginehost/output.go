@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// exportChunk is how much of an export is sent at a time.
+	// exportChunk is how much of an export gathers before any is sent.
 	exportChunk = 128 << 10
 	// maxResult bounds a result that is no export, which is held whole until the query has succeeded.
 	maxResult = 64 * mebibyte
@@ -35,6 +35,7 @@ type output struct {
 	document interface{ Close() error }
 	core     work.Core // nil unless it is held
 	pending  []byte
+	sent     bool // part of the result has gone
 }
 
 func newOutput(ctx context.Context, q *Query, conn *conduit.Conn[Reply, Request], cores work.Cores, memory work.Memory) *output {
@@ -70,19 +71,20 @@ func (o *output) release() {
 	}
 }
 
-// Write takes the document's text.
+// Write takes the document's text, in whole rows. The latest is always kept back, so that the end of
+// the document goes only with the news of success.
 func (o *output) Write(p []byte) (int, error) {
-	o.pending = append(o.pending, p...)
 	var err error
-	switch {
-	case len(o.pending) < exportChunk:
+	switch size := len(o.pending) + len(p); {
+	case size < exportChunk || o.export && len(o.pending) == 0:
 	case o.export:
 		err = o.send()
-	case len(o.pending) > maxResult:
+	case size > maxResult:
 		err = client.Errorf(client.CodeTooManyRows, "the result is larger than %d MiB; ask for less, or export it: %s", maxResult/mebibyte, howToExport)
 	default:
 		err = o.memory.Reserve(int64(len(p)))
 	}
+	o.pending = append(o.pending, p...)
 	if err == nil && o.core != nil {
 		err = o.core.Yield(o.ctx)
 	}
@@ -95,6 +97,6 @@ func (o *output) send() (err error) {
 	if err = o.conn.Send(Reply{Rows: o.pending}, nil); err == nil && held {
 		o.core, err = o.cores.Acquire(o.ctx)
 	}
-	o.pending = o.pending[:0]
+	o.pending, o.sent = o.pending[:0], true
 	return err
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/allot/allot/engine/result"
 	"github.com/allot/allot/engine/sql"
 	"github.com/allot/allot/engine/work"
+	"github.com/allot/allot/internal/admission"
 )
 
 // reckonAfter is the least time in which the kernel's count of CPU, which moves by ticks, says anything.
@@ -26,24 +27,41 @@ const reckonAfter = 50 * time.Millisecond
 func (h *host) run(ctx context.Context, q *Query, asker *asker) {
 	h.queries.Add(1)
 	began, before := time.Now(), h.spent()
-	claim, account := h.cores.Claim(q.Shares), h.budget.Open(q.Pool, q.Memory)
-	out := newOutput(ctx, q, asker.conn, claim, account)
-	stats, err := h.engine.Run(ctx, engine.Query{SQL: q.SQL, Catalog: catalog{asker, h.cores, q.Listed}, Cores: claim, Memory: account}, out)
-	if err == nil {
-		err = out.Close()
-	}
-	done := Done{Rows: stats.Rows, Scanned: stats.Scanned, PeakMemory: account.Close(), Elapsed: time.Since(began), CPU: claim.Held()}
+	claim := h.cores.Claim(q.Shares)
+	rest, stats, err := h.answer(ctx, q, asker, claim)
+	done := Done{Rest: rest, Rows: stats.Rows, Scanned: stats.Scanned, PeakMemory: stats.PeakMemory, Elapsed: time.Since(began), CPU: claim.Held()}
 	if done.Elapsed > reckonAfter {
 		done.CPU = h.spent().discount(before, done.CPU)
 	}
-	if err == nil {
-		done.Rest = out.pending
-	} else {
+	if err != nil {
 		done.Error = explain(err)
 	}
 	_ = asker.conn.Send(Reply{Done: &done}, nil) // it fails only if the server has gone
 	h.queries.Add(-1)
 	h.resting.Reset(restAfter)
+}
+
+// answer returns what is left to send of the result. A query that others crowd out of memory waits for
+// them and starts over, unless it has sent rows.
+func (h *host) answer(ctx context.Context, q *Query, asker *asker, cores work.Cores) ([]byte, engine.Stats, error) {
+	account := h.budget.Open(q.Pool, q.Memory)
+	defer account.Close()
+	for {
+		out := newOutput(ctx, q, asker.conn, cores, account)
+		stats, err := h.engine.Run(ctx, engine.Query{SQL: q.SQL, Catalog: catalog{asker, h.cores, q.Listed}, Cores: cores, Memory: account}, out)
+		if err == nil {
+			err = out.Close()
+		}
+		if err == nil {
+			return out.pending, stats, nil
+		}
+		if crowded, ok := errors.AsType[*admission.CrowdedError](err); ok && !out.sent {
+			err = account.Await(ctx, crowded)
+		}
+		if err != nil {
+			return nil, stats, err
+		}
+	}
 }
 
 // spending is what the whole engine has had.
