@@ -64,7 +64,8 @@ const AnswerHeader = "Allot-Answer"
 //
 //	POST /sql    Statement → the result
 //
-// If an export fails midway the server breaks the connection, and [Client.Query] gives the cause.
+// If an export fails midway, JSON ends with an "error" member. The server then breaks the connection,
+// in either format, and [Client.Query] gives the cause.
 func (c *Client) SQL(ctx context.Context, s Statement, w io.Writer) (answer Answer, err error) {
 	resp, err := c.send(ctx, post("/sql", s))
 	if err != nil {

@@ -108,19 +108,28 @@ func TestOnlyATerminalIsSparedALargeResult(t *testing.T) {
 
 func TestAnExportThatFailsMidwayIsNotTakenForWhole(t *testing.T) {
 	t.Parallel()
-	s := withoutEngine(t)
+	s := serve(t)
 	s.writeNumbers(200_000)
 	const query = "SELECT n, 1 / (200000 - n) FROM 'numbers.csv'"
-	var got struct {
-		Rows  [][]int
-		Error client.Error
+	check := func() client.Error {
+		t.Helper()
+		var got struct {
+			Rows  [][]int
+			Error client.Error
+		}
+		must(t, json.Unmarshal([]byte(s.allot("sql", "--json", query).exits(1, "division by zero").stdout), &got))
+		if len(got.Rows) == 0 || !strings.Contains(got.Error.Message, "division by zero") {
+			t.Errorf("got %d rows, and the error %v", len(got.Rows), got.Error)
+		}
+		s.allot("sql", "--format", "csv", query).exits(1, "division by zero")
+		s.sh(`allot sql "SELECT 1" > /dev/full`).exits(1, "no space left")
+		return got.Error
 	}
-	must(t, json.Unmarshal([]byte(s.allot("sql", "--json", query).exits(1, "division by zero").stdout), &got))
-	if len(got.Rows) == 0 || !strings.Contains(got.Error.Message, "division by zero") {
-		t.Errorf("got %d rows, and the error %v", len(got.Rows), got.Error)
-	}
-	s.allot("sql", "--format", "csv", query).exits(1, "division by zero")
-	s.sh(`allot sql "SELECT 1" > /dev/full`).exits(1, "no space left")
+	here := check()
+	s.ok("engine", "start")
+	there := check()
+	expectEqual(t, "the server's code", there.Code, here.Code)
+	expectEqual(t, "its message", there.Message, here.Message)
 }
 
 func TestAQueryTooLargeForItsCgroupFailsWithAMessage(t *testing.T) {

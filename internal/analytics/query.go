@@ -21,9 +21,9 @@ const maxSQL = 1 << 20
 
 // Output takes an export as it streams.
 type Output interface {
-	// Write sends the next part of the result. The answer has no cost yet.
+	// Write sends the next part of the result, which ends with a whole row. The answer has no cost yet.
 	Write(answer client.Answer, part []byte) error
-	// Abort makes a Write that is under way fail. Another goroutine calls it.
+	// Abort makes a Write that is under way end soon. Another goroutine calls it.
 	Abort()
 }
 

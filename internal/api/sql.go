@@ -5,6 +5,7 @@ package api
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strconv"
 	"time"
@@ -19,6 +20,8 @@ import (
 const (
 	listedQueries = 100 // of those that have ended, unless the caller says
 	resultTimeout = 5 * time.Minute
+	// farewellTimeout is how long the reader of an export that has failed has to take the rest, and the cause.
+	farewellTimeout = time.Second
 )
 
 func (c *caller) analyst() *analytics.Caller {
@@ -36,13 +39,16 @@ func (a *api) sql(c *call) error {
 	}
 	answer, rest, err := a.analytics.Query(c.context(), c.analyst(), &asked, out)
 	if err != nil {
+		if c.begun && asked.Format != client.FormatCSV {
+			out.fail(classify(err))
+		}
 		return err
 	}
 	if c.begun {
 		out.describe(http.TrailerPrefix, answer)
 	} else {
 		if !asked.Export { // it may be large, and is held outside any slot until it is read
-			_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(resultTimeout))
+			out.allow(resultTimeout)
 		}
 		c.w.Header().Set("Content-Length", strconv.Itoa(len(rest)))
 		out.begin(answer)
@@ -75,8 +81,17 @@ func (w resultWriter) Write(answer client.Answer, part []byte) error {
 	return err
 }
 
-func (w resultWriter) Abort() {
-	_ = http.NewResponseController(w.call.w).SetWriteDeadline(time.Now()) // both listeners can
+func (w resultWriter) Abort() { w.allow(farewellTimeout) }
+
+func (w resultWriter) allow(d time.Duration) {
+	_ = http.NewResponseController(w.call.w).SetWriteDeadline(time.Now().Add(d)) // both listeners can
+}
+
+// fail ends JSON that has been sent up to the end of a row, as an engine in the client's own process would.
+func (w resultWriter) fail(refusal *client.Error) {
+	text, _ := json.Marshal(refusal) // it holds only text and integers
+	w.allow(farewellTimeout)
+	_, _ = fmt.Fprintf(w.call, "\n],\"error\":%s}\n", text) // the connection is broken next, in any case
 }
 
 func (a *api) listQueries(c *call) error {
