@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/allot/allot/client"
+	"github.com/allot/allot/engine/result"
 	"github.com/allot/allot/internal/units"
 )
 
@@ -176,7 +177,7 @@ func writeUsageCSV(w io.Writer, by []string, rows []client.Usage) error {
 // spreadsheetText keeps a spreadsheet from taking a name for a formula.
 func spreadsheetText(text string) string {
 	text = harmless(text)
-	if strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 {
+	if result.IsFormula(text) {
 		return "'" + text
 	}
 	return text
