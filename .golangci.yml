@@ -28,6 +28,7 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+      ignore-enum-types: engine/expr\.Op$ # every function's name is one too
     gocognit:
       min-complexity: 25
     nolintlint:
@@ -84,6 +85,12 @@ linters:
             - github.com/allot/allot/placement
             - github.com/allot/allot/pools
             - github.com/allot/allot/preemption
+        engine:
+          list-mode: lax
+          files: ["**/engine/**", "!$test"]
+          allow: [github.com/allot/allot/engine]
+          deny:
+            - {pkg: github.com/allot/allot, desc: the engine knows nothing of scheduling}
         client:
           list-mode: lax
           files: ["**/client/**", "!$test"]

@@ -60,6 +60,18 @@ func TestAValueThatNoRowHasCausesNoError(t *testing.T) {
 	}
 }
 
+func TestNoSumOverflowsSilently(t *testing.T) {
+	b := newBench(t, roomy)
+	b.expect("select sum(id + 9000000000000000000), sum(weight + 'infinity') from sales", "2700000000000044999850000,Infinity")
+	for _, sum := range []string{"sum(weight * 1e303)", "sum(id * 100000000000000000000000000000000)"} {
+		for _, query := range []string{"select " + sum + " from sales", "select " + sum + " from sales group by shop"} {
+			if _, _, err := b.try(t.Context(), engine.Query{SQL: query}); err == nil || !strings.Contains(err.Error(), "a sum is out of range") {
+				t.Errorf("%s: got %v", query, err)
+			}
+		}
+	}
+}
+
 func TestASearchOfPackedStringsKeepsWithinRows(t *testing.T) {
 	b := newBench(t, roomy)
 	for _, part := range []string{"ff", "0order", "r 1", "order"} {

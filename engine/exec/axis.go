@@ -104,7 +104,7 @@ func resolutionOf(e *expr.Expr) time.Duration {
 // staircase finds the axis of an expression that rises or falls in equal steps. It measures one step,
 // and then proves the rest: a monotone function that is equal at both ends of a range is level in it.
 func (p *pass) staircase(e *expr.Expr, f *field) *axis {
-	const fewEnough = 4 * batchRows
+	const fewEnough = 2 * batchRows
 	if e.Op == expr.OpColumn || f.hi-f.lo < fewEnough || !isMonotoneOver(e, f) {
 		return nil
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // batchRows is the most rows in a batch: few enough that its working vectors stay in the nearest caches.
-const batchRows = 2048
+const batchRows = 4096
 
 // batch is some rows of a pass. It holds where they are, and reads a column only when asked to.
 // Whatever it returns is valid until it is given other rows.
@@ -35,6 +35,9 @@ type batch struct {
 	vectors  pool[vector.Vector]
 	children pool[batch]
 	words    keys
+
+	few   []uint32 // rows of earlier windows that have passed the filter, and are yet to go on
+	lists bool     // such rows have been asked for one by one, and not only counted
 }
 
 // pool hands out items, and the same ones again after it is reset.

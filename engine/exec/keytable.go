@@ -244,9 +244,7 @@ func (t *keyTable) share(part, partBits int, keys []uint64, ids []uint32) ([]uin
 		}
 		if head != 0 && partOf(uint32(head>>32), partBits) == part {
 			ids = append(ids, uint32(head)-1)
-			for _, word := range t.slots[at+1 : at+1+t.width] {
-				keys = append(keys, word)
-			}
+			keys = append(keys, t.slots[at+1:at+1+t.width]...)
 		}
 	}
 	return keys, ids

@@ -21,55 +21,66 @@ func drawRandom(t *rapid.T) *rand.Rand {
 	return rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 }
 
-func TestKeyTableNumbersKeysAsAMapDoes(t *testing.T) {
+type testKey [3]uint64
+
+// drawTable fills a table, checking each batch against a map, which it returns too.
+func drawTable(t *rapid.T) (*keyTable, map[testKey]uint32) {
+	random, width := drawRandom(t), rapid.IntRange(1, 3).Draw(t, "width")
+	spread := rapid.SampledFrom([]uint64{1, 10, 30000}).Draw(t, "spread")
+	table := NewRun(t.Context(), work.Team{Size: 1}, nil).newKeyTable(width, random.Uint64())
+	want := map[testKey]uint32{}
+	for range rapid.IntRange(0, 6).Draw(t, "batches") {
+		ids := make([]uint32, random.IntN(batchRows))
+		keys := make([]uint64, len(ids)*width)
+		for i := range keys {
+			keys[i] = random.Uint64N(spread) << 40
+		}
+		if err := table.insert(keys, ids); err != nil {
+			t.Fatal(err)
+		}
+		for i, id := range ids {
+			var key testKey
+			copy(key[:width], keys[i*width:])
+			if _, ok := want[key]; !ok {
+				want[key] = uint32(len(want))
+			}
+			if id != want[key] {
+				t.Fatalf("key %v is number %d, want %d", key, id, want[key])
+			}
+		}
+	}
+	return table, want
+}
+
+func TestKeyTableFindsItsKeysAndNoOthers(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		random, width := drawRandom(t), rapid.IntRange(1, 3).Draw(t, "width")
-		spread := rapid.SampledFrom([]uint64{1, 10, 3000}).Draw(t, "spread")
-		table := NewRun(t.Context(), work.Team{Size: 1}, nil).newKeyTable(width, random.Uint64())
-		want := map[[3]uint64]uint32{}
-		for range rapid.IntRange(0, 6).Draw(t, "batches") {
-			ids := make([]uint32, random.IntN(batchRows))
-			keys, found := make([]uint64, len(ids)*width), make([]uint32, len(ids))
-			for i := range keys {
-				keys[i] = random.Uint64N(spread) << 40
-			}
-			table.find(keys, found)
-			known := uint32(len(want))
-			if err := table.insert(keys, ids); err != nil {
-				t.Fatal(err)
-			}
-			for i, id := range ids {
-				var key [3]uint64
-				copy(key[:width], keys[i*width:])
-				if _, ok := want[key]; !ok {
-					want[key] = uint32(len(want))
-				}
-				if id != want[key] || id < known && found[i] != id+1 || id >= known && found[i] != 0 {
-					t.Fatalf("key %v is number %d, and was found as %d; want %d, with %d known", key, id, found[i], want[key], known)
-				}
-			}
+		table, numbers := drawTable(t)
+		if rapid.Bool().Draw(t, "sealed") {
+			table.seal()
 		}
-
-		table.seal()
-		for key, number := range want {
-			var found [2]uint32
-			table.find(key[:width], found[:1])
-			if found[0] != number+1 {
-				t.Fatalf("once sealed, key %v is found as %d", key, found[0])
-			}
-			if key[0]++; number%16 == 0 {
-				if table.find(key[:width], found[1:]); found[1] != 0 {
-					t.Fatalf("key %v was never added", key)
-				}
-			}
+		var keys []uint64
+		var want []uint32
+		for key, number := range numbers {
+			keys = append(keys, key[:table.width]...)
+			key[0]++
+			keys, want = append(keys, key[:table.width]...), append(want, number+1, 0)
 		}
+		got := make([]uint32, len(want))
+		if table.find(keys, got); !slices.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}
 
+func TestEachKeyIsInOnePart(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		table, want := drawTable(t)
 		partBits := rapid.IntRange(0, 12).Draw(t, "partBits")
 		for part := range 1 << partBits {
 			keys, ids := table.share(part, partBits, nil, nil)
 			for i, id := range ids {
-				var key [3]uint64
-				copy(key[:width], keys[i*width:])
+				var key testKey
+				copy(key[:table.width], keys[i*table.width:])
 				if number, ok := want[key]; !ok || number != id {
 					t.Fatalf("part %d has key %v twice, or under a wrong number", part, key)
 				}

@@ -1,12 +1,10 @@
 package exec
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/allot/allot/engine/column"
 	"github.com/allot/allot/engine/expr"
-	"github.com/allot/allot/engine/work"
 )
 
 // pass reads a source, filters it and joins it, and hands the batches that come of that to a consumer.
@@ -38,8 +36,8 @@ type morsel struct {
 
 // The size of a morsel lies between these, so that taking one costs nothing and no thread is left idle.
 const (
-	leastMorsel = 8 * batchRows
-	mostMorsel  = 64 * batchRows
+	leastMorsel = 4 * batchRows
+	mostMorsel  = 32 * batchRows
 )
 
 func (r *Run) open(s source) (*pass, error) {
@@ -78,104 +76,6 @@ func (p *pass) cutMorsels() {
 			p.morsels = append(p.morsels, morsel{at: at, from: from, to: min(from+size, rows)})
 		}
 	}
-}
-
-// visit is one thread's turn at one morsel.
-type visit struct {
-	worker, morsel int
-	pause          work.Pause
-	consume        func(*visit, *batch) error
-
-	// sieve, if the consumer sets it, is tried before the filter, for the rest of the morsel.
-	sieve condition
-}
-
-// consumer takes the rows of a pass.
-type consumer struct {
-	start func(*visit)               // optional
-	rows  func(*visit, *batch) error // given at least one row; may return errEnough
-	end   func(*visit) error         // optional
-}
-
-// errEnough ends the reading of a morsel, and is no failure.
-var errEnough = errors.New("enough rows")
-
-// scan reads morsels in parallel.
-func (p *pass) scan(morsels []morsel, c consumer) error {
-	return p.team.EachLong(p.ctx, len(morsels), func(worker, task int, pause work.Pause) error {
-		v := &visit{worker: worker, morsel: task, pause: pause, consume: c.rows}
-		if c.start != nil {
-			c.start(v)
-		}
-		if err := p.scanMorsel(v, morsels[task]); err != nil && !errors.Is(err, errEnough) {
-			return err
-		}
-		if c.end != nil {
-			return c.end(v)
-		}
-		return nil
-	})
-}
-
-// pauseRows is how many rows are scanned between chances for other queries to have the core.
-const pauseRows = 16 * batchRows
-
-func (p *pass) scanMorsel(v *visit, m morsel) error {
-	b, err := p.batchAt(v.worker, m.at)
-	if err != nil {
-		return err
-	}
-	for from := m.from; from < m.to; from += batchRows {
-		b.window(from, min(from+batchRows, m.to))
-		if err := p.scanBatch(v, b); err != nil {
-			return err
-		}
-		if (b.to-m.from)%pauseRows == 0 {
-			if err := v.pause(); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (p *pass) scanBatch(v *visit, b *batch) error {
-	if v.sieve != nil || p.filter != nil {
-		mask := b.fullMask()
-		if err := keepAll(b, mask, v.sieve, p.filter); err != nil {
-			return err
-		}
-		b = b.narrow(mask)
-	}
-	return p.push(v, b, 0)
-}
-
-// push sends b through the joins from the given one on, and to the consumer.
-func (p *pass) push(v *visit, b *batch, join int) error {
-	switch {
-	case b.n == 0:
-		return nil
-	case join == len(p.joins):
-		return v.consume(v, b)
-	}
-	return p.joins[join].probe(v, b)
-}
-
-// batchAt returns a worker's batch, set on the chunks of one segment.
-func (p *pass) batchAt(worker, at int) (b *batch, err error) {
-	if p.batches[worker] == nil {
-		p.batches[worker] = &batch{pass: p, worker: worker}
-	}
-	b = p.batches[worker]
-	if b.at = at; !p.cached {
-		b.chunks, err = p.step.From.Table.Read(p.ctx, p.source.fields(), p.numbers[at])
-		return b, err
-	}
-	b.chunks = b.chunks[:0]
-	for _, chunks := range p.chunks {
-		b.chunks = append(b.chunks, chunks[at])
-	}
-	return b, nil
 }
 
 // worthUpTo reports whether work of the given size, done beforehand, is small beside the rows that

@@ -3,6 +3,7 @@ package exec
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/allot/allot/engine/expr"
 	"github.com/allot/allot/engine/kernel"
@@ -10,7 +11,7 @@ import (
 	"github.com/allot/allot/engine/vector"
 )
 
-var errSumOverflow = errors.New("a sum is out of range; cast its values to double precision, or scale them down")
+var errSumOverflow = errors.New("a sum is out of range for its type; scale its values down")
 
 // adder is an accumulator of sums.
 type adder interface {
@@ -52,113 +53,6 @@ func setSum(v *vector.Vector, group int, sum vector.Int128) error {
 		return errSumOverflow
 	}
 	v.SetInt128(group, sum)
-	return nil
-}
-
-// tally counts rows and sums the codes of a field, both in one addition. Sums of floats come out exact.
-type tally struct {
-	nullCounts
-	field     *field
-	ungrouped bool
-
-	// A word holds a count above a sum. Before either can overflow, they are moved to spilled.
-	tallies []uint64
-	spilled map[uint32]*total
-	totals  []total // what was merged in, or added if ungrouped
-}
-
-type total struct {
-	rows  int64
-	codes vector.Int128
-}
-
-// hasSpilled is a bit that no sum of fewer than 2^15 codes reaches.
-const hasSpilled = 1 << (kernel.TallyShift - 1)
-
-func (t *total) add(rows int64, codes vector.Int128) {
-	t.rows += rows
-	t.codes, _ = t.codes.Add(codes) // 32 bits a row cannot fill 128
-}
-
-func (t *total) addWord(word uint64) {
-	t.add(int64(word>>kernel.TallyShift), vector.Int128{Low: word & (hasSpilled - 1)})
-}
-
-func (t *tally) add(b *batch, groups []uint32) error {
-	codes := b.codes(t.field)
-	if t.field.nullable {
-		mask := b.fullMask()
-		kernel.KeepRange(mask, kernel.AsCodes(codes), 0, 0)
-		t.count(b, groups, mask)
-	}
-	if t.ungrouped {
-		t.totals = extend(t.totals, 1)
-		t.totals[0].add(int64(b.n), vector.Int128{Low: kernel.Sum(codes)})
-		return nil
-	}
-	t.tallies = extend(t.tallies, t.groups)
-	for len(groups) > 0 {
-		done := kernel.Tally(t.tallies, groups, codes)
-		if last := groups[done-1]; int64(t.tallies[last]) < 0 {
-			t.spill(last)
-		}
-		groups, codes = groups[done:], codes[done:]
-	}
-	return nil
-}
-
-func (t *tally) spill(group uint32) {
-	if t.spilled == nil {
-		t.spilled = map[uint32]*total{}
-	}
-	if t.spilled[group] == nil {
-		t.spilled[group] = new(total)
-	}
-	t.spilled[group].addWord(t.tallies[group])
-	t.tallies[group] = hasSpilled
-}
-
-func (t *tally) merge(other accumulator, from, to []uint32) {
-	o := other.(*tally)
-	t.mergeNulls(&o.nullCounts, from, to)
-	t.totals = extend(t.totals, t.groups)
-	for _, sum := range o.totals {
-		t.totals[0].add(sum.rows, sum.codes)
-	}
-	for i, group := range from {
-		if int(group) >= len(o.tallies) {
-			continue
-		}
-		word, sum := o.tallies[group], &t.totals[to[i]]
-		sum.addWord(word)
-		if word&hasSpilled != 0 {
-			sum.add(o.spilled[group].rows, o.spilled[group].codes)
-		}
-	}
-}
-
-func (t *tally) words() []uint64 { return t.tallies }
-
-func (t *tally) rows(group int) int64 {
-	if group < len(t.totals) {
-		return t.totals[group].rows
-	}
-	return 0
-}
-
-func (t *tally) sums(v *vector.Vector) error {
-	unit := kernel.Power10(t.field.digits)
-	for group, total := range t.totals {
-		// Each value is lo + code - 1.
-		values := total.rows - t.nulls(group)
-		sum, _ := total.codes.Add(vector.Wide(-values))
-		sum, _ = sum.Add(vector.Product(t.field.lo, values))
-		if v.Type.Kind == vector.Float {
-			v.Floats[group] = sum.Float(0) / unit
-		} else if err := setSum(v, group, sum); err != nil {
-			return err
-		}
-	}
 	return nil
 }
 
@@ -236,7 +130,10 @@ type floatSums struct {
 	arg       *expr.Expr
 	ungrouped bool
 	totals    []float64
+	endless   bool // some value was an infinity or NaN, so a sum that is one has not overflowed
 }
+
+func isEndless(f float64) bool { return !(math.Abs(f) <= math.MaxFloat64) }
 
 func (s *floatSums) grow(groups int) {
 	s.nullCounts.grow(groups)
@@ -248,8 +145,11 @@ func (s *floatSums) add(b *batch, groups []uint32) error {
 	if err != nil {
 		return err
 	}
-	if v, groups = s.present(b, groups, v); s.ungrouped {
-		s.totals[0] += kernel.SumFloats(v.Floats)
+	v, groups = s.present(b, groups, v)
+	all := kernel.SumFloats(v.Floats)
+	s.endless = s.endless || isEndless(all) && slices.ContainsFunc(v.Floats, isEndless)
+	if s.ungrouped {
+		s.totals[0] += all
 	} else {
 		kernel.SumFloatGroups(s.totals, groups, v.Floats)
 	}
@@ -259,10 +159,13 @@ func (s *floatSums) add(b *batch, groups []uint32) error {
 func (s *floatSums) merge(other accumulator, from, to []uint32) {
 	o := other.(*floatSums)
 	s.mergeNulls(&o.nullCounts, from, to)
+	s.endless = s.endless || o.endless
 	addEach(s.totals, o.totals, from, to)
 }
 
 func (s *floatSums) sums(v *vector.Vector) error {
-	copy(v.Floats, s.totals)
+	if copy(v.Floats, s.totals); !s.endless && slices.ContainsFunc(v.Floats, isEndless) {
+		return errSumOverflow
+	}
 	return nil
 }

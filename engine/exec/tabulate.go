@@ -23,7 +23,7 @@ func (p *pass) shortAxis(e *expr.Expr) *axis {
 // It reports false on any failure. That says nothing of the query, since no row need lie at the point
 // that failed: the caller goes by rows instead.
 func (p *pass) along(a *axis, e *expr.Expr, take func(from int, v *vector.Vector) error) bool {
-	const taskPoints = 8 * batchRows
+	const taskPoints = 4 * batchRows
 	size := int(a.size)
 	return p.team.Each(p.ctx, (size+taskPoints-1)/taskPoints, func(_, task int) error {
 		var samples vector.Vector

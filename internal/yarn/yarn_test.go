@@ -123,18 +123,18 @@ func TestTrapsAreNotedWithTheirLine(t *testing.T) {
 
 func TestBadFilesNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"<allocations>\n<queue name=":                                                 "f.xml:2: not valid XML",
-		"<!-- nothing -->":                                                            "no <allocations> element",
-		"<configuration/>":                                                            "where <allocations> is expected",
-		"<allocations/><queue/>":                                                      "after the end",
-		strings.Repeat("<queue>", 100):                                                "nested more than",
-		allocations(`<queue name="a.b"/>`):                                            "cannot hold a dot",
-		allocations(`<queue/>`):                                                       "cannot be empty",
-		allocations(`<queue name="root"/>` + queue("")):                               "another queue beside it",
-		allocations(queue("<weight>NaN</weight>")):                                    "not a number",
-		allocations(queue("<weight>1e30</weight>")):                                   `f.xml:2: <queue name="a"> is refused`,
-		allocations(queue("<maxRunningApps/>")):                                       "whole number",
-		allocations(rules(`<rule name="primarygroup"/>`)):                             `did you mean "primaryGroup"?`,
+		"<allocations>\n<queue name=":                     "f.xml:2: not valid XML",
+		"<!-- nothing -->":                                "no <allocations> element",
+		"<configuration/>":                                "where <allocations> is expected",
+		"<allocations/><queue/>":                          "after the end",
+		strings.Repeat("<queue>", 100):                    "nested more than",
+		allocations(`<queue name="a.b"/>`):                "cannot hold a dot",
+		allocations(`<queue/>`):                           "cannot be empty",
+		allocations(`<queue name="root"/>` + queue("")):   "another queue beside it",
+		allocations(queue("<weight>NaN</weight>")):        "not a number",
+		allocations(queue("<weight>1e30</weight>")):       `f.xml:2: <queue name="a"> is refused`,
+		allocations(queue("<maxRunningApps/>")):           "whole number",
+		allocations(rules(`<rule name="primarygroup"/>`)): `did you mean "primaryGroup"?`,
 		allocations(rules(`<rule name="nestedUserQueue"><rule name="user"/></rule>`)): "names no parent",
 	} {
 		if _, err := config.Parse("f.xml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
