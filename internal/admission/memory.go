@@ -96,7 +96,7 @@ func (a *Account) Reserve(n int64) error {
 		a.update(a.used+n, a.aside)
 		return nil
 	case n > b.percent(hogPercent)-a.used:
-		return fmt.Errorf("%w: all the engine's working memory is %s; %s, or start the engine with more --memory or less --cache",
+		return fmt.Errorf("%w: all the engine's working memory is %s; %s; an admin can start the engine with more --memory or less --cache",
 			work.ErrMemory, size(b.total), mend)
 	}
 	return &CrowdedError{a.used + n, b.total}

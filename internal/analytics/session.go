@@ -83,6 +83,7 @@ func (n *session) converse(ctx context.Context, request *enginehost.Query) (engi
 	if err := n.conn.Send(enginehost.Request{Query: request}, nil); err != nil {
 		return enginehost.Done{}, fmt.Errorf("%w: %w", errUnheard, err)
 	}
+	var whole []byte // a result that is no export
 	for heard := false; ; heard = true {
 		reply, _, err := n.conn.Receive()
 		switch {
@@ -91,9 +92,12 @@ func (n *session) converse(ctx context.Context, request *enginehost.Query) (engi
 		case err != nil:
 			return enginehost.Done{}, n.service.engineLost()
 		case reply.Done != nil:
+			reply.Done.Rest = append(whole, reply.Done.Rest...)
 			return *reply.Done, nil
-		case reply.Ask == nil:
+		case reply.Ask == nil && request.Export:
 			n.pass(ctx, reply.Rows)
+		case reply.Ask == nil:
+			whole = append(whole, reply.Rows...)
 		case reply.Ask.File == "":
 			answer, err := n.list(ctx, *reply.Ask)
 			n.answer(reply.Ask, answer, nil, err)

@@ -3,7 +3,9 @@
 package enginehost
 
 import (
+	"bytes"
 	"context"
+	"slices"
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/engine"
@@ -14,8 +16,6 @@ import (
 )
 
 const (
-	// exportChunk is how much of an export gathers before any is sent.
-	exportChunk = 128 << 10
 	// maxResult bounds a result that is no export, which is held whole until the query has succeeded.
 	maxResult = 64 * mebibyte
 
@@ -34,8 +34,9 @@ type output struct {
 	engine.Sink
 	document interface{ Close() error }
 	core     work.Core // nil unless it is held
-	pending  []byte
-	sent     bool // part of the result has gone
+	parts    [][]byte  // not yet sent
+	size     int       // of all that has been written
+	sent     bool      // part of the result has gone
 }
 
 func newOutput(ctx context.Context, q *Query, conn *conduit.Conn[Reply, Request], cores work.Cores, memory work.Memory) *output {
@@ -61,8 +62,16 @@ func (o *output) Rows(columns []vector.Vector) (err error) {
 	return o.Sink.Rows(columns)
 }
 
-// Close ends the document. What has not been sent is then pending.
-func (o *output) Close() error { return o.document.Close() }
+// finish ends the document, and sends all but its last part, which it returns.
+func (o *output) finish() (last []byte, err error) {
+	if err = o.document.Close(); err == nil {
+		err = o.send(len(o.parts) - 1)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return o.parts[0], nil
+}
 
 func (o *output) release() {
 	if o.core != nil {
@@ -71,32 +80,41 @@ func (o *output) release() {
 	}
 }
 
-// Write takes the document's text, in whole rows. The latest is always kept back, so that the end of
-// the document goes only with the news of success.
+// Write takes a part of the document, which ends with a whole row. The latest is always kept back, so
+// that the end of the document goes only with the news of success.
 func (o *output) Write(p []byte) (int, error) {
 	var err error
-	switch size := len(o.pending) + len(p); {
-	case size < exportChunk || o.export && len(o.pending) == 0:
+	switch o.size += len(p); {
 	case o.export:
-		err = o.send()
-	case size > maxResult:
+		err = o.send(len(o.parts))
+	case o.size > maxResult:
 		err = client.Errorf(client.CodeTooManyRows, "the result is larger than %d MiB; ask for less, or export it: %s", maxResult/mebibyte, howToExport)
 	default:
 		err = o.memory.Reserve(int64(len(p)))
 	}
-	o.pending = append(o.pending, p...)
-	if err == nil && o.core != nil {
+	if err != nil {
+		return 0, err
+	}
+	if o.parts = append(o.parts, bytes.Clone(p)); o.core != nil {
 		err = o.core.Yield(o.ctx)
 	}
 	return len(p), err
 }
 
-func (o *output) send() (err error) {
+// send sends the first n parts one by one, since a message is copied whole on its way.
+func (o *output) send(n int) (err error) {
+	if n == 0 {
+		return nil
+	}
 	held := o.core != nil
 	o.release()
-	if err = o.conn.Send(Reply{Rows: o.pending}, nil); err == nil && held {
+	for _, part := range o.parts[:n] {
+		if err := o.conn.Send(Reply{Rows: part}, nil); err != nil {
+			return err
+		}
+	}
+	if o.parts, o.sent = slices.Delete(o.parts, 0, n), true; held {
 		o.core, err = o.cores.Acquire(o.ctx)
 	}
-	o.pending, o.sent = o.pending[:0], true
 	return err
 }

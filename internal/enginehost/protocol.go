@@ -38,7 +38,7 @@ type Reply struct {
 	Status *Status
 	Cache  *Cache
 	Ask    *Ask
-	Rows   []byte // the next part of an export
+	Rows   []byte // the next part of the result; only an export sends any before it has succeeded
 	Done   *Done
 }
 
@@ -90,7 +90,7 @@ type Answer struct {
 // Done ends a query.
 type Done struct {
 	Error *client.Error
-	Rest  []byte // the end of the result: all of it, unless it is an export
+	Rest  []byte // the last part of the result
 
 	Rows, Scanned, PeakMemory int64
 	Elapsed, CPU              time.Duration

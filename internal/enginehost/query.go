@@ -49,16 +49,15 @@ func (h *host) answer(ctx context.Context, q *Query, asker *asker, cores work.Co
 	for {
 		out := newOutput(ctx, q, asker.conn, cores, account)
 		stats, err := h.engine.Run(ctx, engine.Query{SQL: q.SQL, Catalog: catalog{asker, h.cores, q.Listed}, Cores: cores, Memory: account}, out)
+		var last []byte
 		if err == nil {
-			err = out.Close()
+			last, err = out.finish()
 		}
-		if err == nil {
-			return out.pending, stats, nil
+		crowded, ok := errors.AsType[*admission.CrowdedError](err)
+		if !ok || out.sent {
+			return last, stats, err
 		}
-		if crowded, ok := errors.AsType[*admission.CrowdedError](err); ok && !out.sent {
-			err = account.Await(ctx, crowded)
-		}
-		if err != nil {
+		if err := account.Await(ctx, crowded); err != nil {
 			return nil, stats, err
 		}
 	}
