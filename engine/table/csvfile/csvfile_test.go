@@ -118,6 +118,9 @@ func TestHeaders(t *testing.T) {
 		{"NA,1\n2,3\n", "column1 bigint: ∅|2; column2 bigint: 1|3"},
 		{"a,b\n", "a text: ; b text: "},
 		{"a,b\nc,d\n", "a text: c; b text: d"},
+		{"Who,Sales,Sales\nname,n,sum\nx,1,2\ny,3,4\n", "name text: x|y; n bigint: 1|3; sum bigint: 2|4"},
+		{"a,a\nkg,cm\n1,2\n3,4\n", "a bigint: 1|3; a_2 bigint: 2|4"},
+		{"id;n;m\n1;0,1;7\n2;0,2;8\n\nTotal;0,3;\n", "id bigint: 1|2; n double precision: 0.1|0.2; m bigint: 7|8"},
 		{"Title\na,b\nc,d\n", "a text: c; b text: d"},
 		{"a,b\nc,\n\nd,e\nf,g\n", "a text: c|d|f; b text: ∅|e|g"},
 		{",b,c\n\nx,y,z\nu,v,w\n", "column1 text: x|u; b text: y|v; c text: z|w"},
@@ -242,7 +245,9 @@ func TestWhatCannotBeReadIsPlaced(t *testing.T) {
 		{"a,b\n1,caf\xE9\n", `line 2, column 2: "caf\xe9" is not UTF-8`},
 		{"caf\xE9,b\n1,2\n", `line 1, column 1: "caf\xe9" is not UTF-8`},
 		{inUTF16(unicode.LittleEndian, "a,b\n1,2\n")[2:], "line 1, column 1: the file is not text, or is UTF-16"},
-		{"a,n\nx,1\ny,2\nTotal,3\n\n", "line 4, column 1: this row of totals"},
+		{"a,n\nx,1\ny,2\nTotal,4\n\n", "line 4, column 2: this row of totals"},
+		{"a,n\nx,u\ny,v\nTotal,4\n", "line 4, column 1: this row of totals"},
+		{"Who,Size,Cost\nname,kg,price\nx,1,2\ny,3,4\n", "line 2, column 1: this row and the one above it both look like the header"},
 	} {
 		for _, partSize := range []int64{partBytes, 2} {
 			if got := show(c[0], partSize); !strings.HasPrefix(got, c[1]) {

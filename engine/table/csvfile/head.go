@@ -141,6 +141,8 @@ func (s *sample) head() (head, error) {
 		last := first
 		if s.isUnits(s.start + 1) {
 			last = s.rows[s.start+1]
+		} else if s.isSecondHeader(s.start + 1) {
+			return head{}, &Error{Line: s.rows[s.start+1].line, Column: 1, Cause: "this row and the one above it both look like the header; delete one of them"}
 		}
 		h.header, h.offset, h.line = first.cells, last.end, last.nextLine
 	}

@@ -47,6 +47,16 @@ func (w row) isNames() bool {
 	return years == 0 || years > 1 && !isData(w.cells[0])
 }
 
+// isGroups reports whether a row has a name twice running, as one that names groups of columns does.
+func (w row) isGroups() bool {
+	for i := 1; i < len(w.cells); i++ {
+		if w.cells[i] != "" && w.cells[i] == w.cells[i-1] {
+			return w.isNames()
+		}
+	}
+	return false
+}
+
 func isData(cell string) bool {
 	return cell != "" && (traitsOf([]byte(cell), anyTraits) != 0 || strings.Trim(cell, "0123456789") == "")
 }
@@ -91,6 +101,25 @@ func (s *sample) isUnits(i int) (found bool) {
 	return found
 }
 
+// isSecondHeader reports whether row i has a different word above each of several columns of numbers
+// or dates, and leaves no such column without one. As data, it would turn them all into text.
+func (s *sample) isSecondHeader(i int) bool {
+	if i+2 >= len(s.rows) || !s.rows[i].isNames() {
+		return false
+	}
+	words := map[string]bool{}
+	for column, cell := range s.rows[i].cells {
+		if columnTraits(s.rows[i+1:], column)&readings == 0 {
+			continue
+		}
+		if cell == "" || isNullMarker([]byte(cell)) || words[cell] {
+			return false
+		}
+		words[cell] = true
+	}
+	return len(words) > 1
+}
+
 const maxTitles = 40
 
 // skipTitles returns the row of the header if there are titles above it, and otherwise 0.
@@ -107,7 +136,7 @@ func (s *sample) skipTitles() (start int) {
 		}
 		certain := s.standsOut(i)
 		if s.followsTitles(i, certain) {
-			if start = i; certain && w.filled >= fullest {
+			if start = i; certain && w.filled >= fullest && !w.isGroups() {
 				break
 			}
 		}
@@ -124,7 +153,7 @@ func (s *sample) followsTitles(i int, standsOut bool) bool {
 	}
 	for _, w := range s.rows[:i] {
 		signs, narrower := 0, w.filled < header.filled
-		for _, sign := range []bool{standsOut, narrower, narrower && w.reach == 1, w.block != header.block && (standsOut || w.reach <= 2)} {
+		for _, sign := range []bool{standsOut, standsOut && w.isGroups() && !s.isUnits(i), narrower, narrower && w.reach == 1, w.block != header.block && (standsOut || w.reach <= 2)} {
 			if sign {
 				signs++
 			}

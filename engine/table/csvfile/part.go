@@ -1,9 +1,7 @@
 package csvfile
 
 import (
-	"bytes"
 	"errors"
-	"slices"
 )
 
 // A part is what a run of records has shown. Its lines are counted from 0.
@@ -17,8 +15,8 @@ type part struct {
 	rows   int // that are not blank
 	blanks int // rows since the last of those
 
-	totals      int // rows that look like totals
-	totalLine   int // of the last of those
+	totals      int     // rows that look like totals
+	total       Segment // the last of those
 	endsInTotal bool
 }
 
@@ -46,26 +44,8 @@ func (p *part) add(r *reader, offset int64) {
 	}
 	p.rows, p.blanks = p.rows+1, 0
 	if p.endsInTotal = isTotal(r); p.endsInTotal {
-		p.totals, p.totalLine = p.totals+1, r.line
+		p.totals, p.total = p.totals+1, Segment{Rows: 1, offset: offset, line: r.line}
 	}
-}
-
-// isTotal reports whether a record is the word Total and some numbers.
-func isTotal(r *reader) bool {
-	label := r.raw(0)
-	if len(label) < len("total") || label[0]|0x20 != 't' && label[0]|0x20 != 'g' {
-		return false
-	}
-	label = bytes.TrimSuffix(label, []byte(":"))
-	if !slices.ContainsFunc([]string{"total", "totals", "grand total"}, func(word string) bool { return bytes.EqualFold(label, []byte(word)) }) {
-		return false
-	}
-	for i := 1; i < len(r.fields); i++ {
-		if value := r.value(i); len(value) > 0 && numberTraits(value, asNumber) == 0 {
-			return false
-		}
-	}
-	return r.filled() > 1
 }
 
 // extend takes in the part that follows p, or returns its error.
@@ -84,7 +64,8 @@ func (p *part) extend(next *part) error {
 		p.columns[i].merge(next.columns[i], p.lines)
 	}
 	if next.rows > 0 {
-		p.blanks, p.endsInTotal, p.totalLine = 0, next.endsInTotal, p.lines+next.totalLine
+		p.blanks, p.endsInTotal, p.total = 0, next.endsInTotal, next.total
+		p.total.line += p.lines
 	}
 	p.rows, p.blanks, p.totals = p.rows+next.rows, p.blanks+next.blanks, p.totals+next.totals
 	p.end, p.lines = next.end, p.lines+next.lines

@@ -35,14 +35,24 @@ func scan(ctx context.Context, team work.Team, file io.ReaderAt, size, partSize 
 		return nil, err
 	}
 	s := &scanner{head: h, file: file, size: size, partSize: partSize}
-	s.done = part{end: h.offset, lines: h.line, columns: newEvidence(h.width)}
-	parts, wave := int((size-h.offset+partSize-1)/partSize), max(team.Size, 1)*partsPerWorker
+	if err := s.scanAll(ctx, team); err != nil {
+		return nil, err
+	}
+	if all := &s.done; all.totals == 1 && all.endsInTotal && all.rows > 2 {
+		return s.withoutTotals(ctx, team)
+	}
+	return s.layout(), nil
+}
+
+func (s *scanner) scanAll(ctx context.Context, team work.Team) error {
+	s.done = part{end: s.offset, lines: s.line, columns: newEvidence(s.width)}
+	parts, wave := int((s.size-s.offset+s.partSize-1)/s.partSize), max(team.Size, 1)*partsPerWorker
 	for first := 0; first < parts; first += wave {
 		if err := s.scanWave(ctx, team, first, min(wave, parts-first)); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return s.layout()
+	return nil
 }
 
 func (s *scanner) scanWave(ctx context.Context, team work.Team, first, n int) error {
@@ -116,11 +126,8 @@ func (s *shape) check(r *reader) error {
 	return r.checkEncoding()
 }
 
-func (s *scanner) layout() (*Layout, error) {
+func (s *scanner) layout() *Layout {
 	all := &s.done
-	if all.totals == 1 && all.endsInTotal && all.rows > 2 {
-		return nil, &Error{Line: all.totalLine, Column: 1, Cause: "this row of totals would be counted as data; delete it, or change its label if it is data"}
-	}
 	all.dropTrailingBlanks()
 	columns := all.columns
 	for n := len(columns); n > s.least && columns[n-1].traits&unseen != 0 && !columns[n-1].markers; n-- {
@@ -132,5 +139,5 @@ func (s *scanner) layout() (*Layout, error) {
 		f, note := e.conclude(shown, s.separator)
 		l.formats, l.Types, l.Notes = append(l.formats, f), append(l.Types, f.Type), append(l.Notes, note)
 	}
-	return l, nil
+	return l
 }
