@@ -27,7 +27,7 @@ func (d *Decoder) Range(c *Chunk, from, to int) *vector.Vector {
 				d.own.Strings[i] = ref.In(c.lists)
 			}
 		}
-		if c.Nulls > 0 {
+		if d.own.ASCII = c.ASCII; c.Nulls > 0 {
 			d.own.Nulls = append(d.own.Nulls, c.Values.Nulls[from:to]...)
 		}
 		return &d.own
@@ -53,6 +53,7 @@ func (d *Decoder) Rows(c *Chunk, rows []uint32) *vector.Vector {
 				d.own.Strings[i] = c.refs[row].In(c.lists)
 			}
 		}
+		d.own.ASCII = c.ASCII
 		return &d.own
 	default:
 		d.codes = kernel.Buffer(d.codes, len(rows))

@@ -8,21 +8,44 @@ import (
 // MaxStringBytes is how much text an expression may make for one batch of rows.
 const MaxStringBytes = 64 << 20
 
+// unreserved is how much text a batch may make without asking.
+const unreserved = 256 << 10
+
 const minBlock, maxBlock = 64, 64 << 10
 
 // arena holds new strings. It only appends, so a string stays valid for as long as anything refers to it.
 type arena struct {
-	block []byte
-	room  int // how many more bytes this batch may make
+	block       []byte
+	made, limit int // the bytes of this batch
+	reserved    int // beyond unreserved
 }
 
 var errTooMuchText = errors.New("the strings made for one batch of rows would pass the limit of 64 MiB; make shorter ones")
 
-// admit refuses count pieces of size bytes each if they would pass the limit.
-func (a *arena) admit(count int64, size int) error {
-	if min(max(count, 0), MaxStringBytes+1)*int64(size) > int64(a.room) {
+// admit makes room for count pieces of size bytes each.
+func (c *call) admit(count int64, size int) error {
+	return c.makeRoom(int(min(min(max(count, 0), MaxStringBytes+1)*int64(size), MaxStringBytes+1)))
+}
+
+func (c *call) makeRoom(size int) error {
+	if a := &c.evaluator.arena; a.made+size > min(a.limit, unreserved+a.reserved) {
+		return c.evaluator.reserve(a.made + size)
+	}
+	return nil
+}
+
+func (ev *Evaluator) reserve(total int) error {
+	a := &ev.arena
+	if total > a.limit {
 		return errTooMuchText
 	}
+	more := min(total+total/4, a.limit) - unreserved - a.reserved
+	if ev.Reserve != nil {
+		if err := ev.Reserve(int64(more)); err != nil {
+			return err
+		}
+	}
+	a.reserved += more
 	return nil
 }
 
@@ -31,7 +54,7 @@ func (a *arena) free() []byte { return a.block[len(a.block):] }
 
 // keep takes a string that was appended to [arena.free], which it may have outgrown.
 func (a *arena) keep(s []byte) string {
-	a.room -= len(s)
+	a.made += len(s)
 	switch {
 	case len(s) <= cap(a.free()):
 		a.block = a.block[:len(a.block)+len(s)]
@@ -44,8 +67,6 @@ func (a *arena) keep(s []byte) string {
 
 // view returns b as a string, without copying it.
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
-
-func (c *call) admit(count int64, size int) error { return c.evaluator.arena.admit(count, size) }
 
 // maker appends a row's result to dst. One whose result can be many times the size of its arguments
 // asks [call.admit] first.
@@ -63,8 +84,8 @@ func (c *call) makeStrings(f maker) error {
 		if err != nil {
 			return err
 		}
-		if len(s) > a.room {
-			return errTooMuchText
+		if err := c.makeRoom(len(s)); err != nil {
+			return err
 		}
 		c.out.Strings[row] = a.keep(s)
 	}

@@ -57,6 +57,9 @@ func (c *call) startChoosing() {
 }
 
 func runCase(c *call) error {
+	if isLookup(c.expr.Args) {
+		return lookUp(c)
+	}
 	c.startChoosing()
 	last := len(c.operands) - 1
 	for i := 0; i < last; i += 2 {
@@ -70,6 +73,42 @@ func runCase(c *call) error {
 		}
 	}
 	return c.choose(last, c.done, false)
+}
+
+// isLookup reports whether a CASE has only constants for results, and conditions that any row may reach.
+func isLookup(args []*Expr) bool {
+	for i, arg := range args {
+		if isResult := i%2 == 1 || i == len(args)-1; arg.fails || isResult && !arg.isConst() {
+			return false
+		}
+	}
+	return true
+}
+
+// lookUp numbers the first condition that each row meets, and then writes each result once.
+func lookUp(c *call) error {
+	args, results := c.expr.Args, &c.spare
+	if results.Len() == 0 { // ELSE is number 0, and the others count from the last
+		results.Append(args[len(args)-1].Value)
+		for i := len(args) - 2; i > 0; i -= 2 {
+			results.Append(args[i].Value)
+		}
+	}
+	c.choices = vector.Resize(c.choices, c.evaluator.rows)
+	clear(c.choices)
+	for i, number := len(args)-3, uint32(1); i >= 0; i, number = i-2, number+1 {
+		condition, err := c.operands[i].eval()
+		if err != nil {
+			return err
+		}
+		choices := c.choices[:len(condition.Ints)]
+		for row, holds := range condition.Ints {
+			choices[row] = max(choices[row], number&-uint32(holds&bit(!condition.IsNull(row))))
+		}
+	}
+	c.out.Gather(results, c.choices)
+	c.out.Type = c.expr.Type
+	return nil
 }
 
 // meet marks as done the rows that a condition is the first to hold for, and as skipped all others.

@@ -66,7 +66,7 @@ func (l layout) append(dst []byte, micros int64) []byte {
 		}
 		n, width := f.read(micros), f.width*int(bit(!f.bare))
 		if f.names == nil {
-			dst = vector.AppendPadded(dst, max(n, -n), width)
+			dst = append(vector.AppendPadded(dst, max(n, -n), width), f.suffix(n)...)
 			continue
 		}
 		dst = append(dst, f.names[n-1]...)
@@ -123,5 +123,5 @@ func (f *field) cut(s string) (n int64, rest string, ok bool) {
 	if f.unit == "millisecond" || f.unit == "microsecond" { // these are fractions
 		n *= int64(vector.Pow10(f.width - digits).Low)
 	}
-	return n, s[digits:], err == nil && f.names == nil
+	return n, strings.TrimPrefix(s[digits:], f.suffix(n)), err == nil && f.names == nil
 }

@@ -14,12 +14,13 @@ type layout []field
 
 // field is a part of a timestamp in a layout, or with no unit a fixed text.
 type field struct {
-	unit  string // as date_part names it, or one of those in [reader]
-	text  string
-	read  func(micros int64) int64
-	width int      // a number is padded to this with zeros, and a name with spaces
-	bare  bool     // it is not padded
-	names []string // written in place of the numbers from 1
+	unit    string // as date_part names it, or one of those in [reader]
+	text    string
+	read    func(micros int64) int64
+	width   int      // a number is padded to this with zeros, and a name with spaces
+	bare    bool     // it is not padded
+	ordinal string   // the suffixes of 1st to 4th, if one is written
+	names   []string // written in place of the numbers from 1
 }
 
 func numberField(unit string, width int) field {
@@ -102,11 +103,33 @@ func postgresLayout(pattern string) (layout, error) {
 		if bare {
 			pattern = pattern[2:]
 		}
+		for _, code := range []string{"TZ", "OF", "CC", "RM", "BC", "AD", "SSSS", "FF"} {
+			if strings.HasPrefix(pattern, code) {
+				return nil, fmt.Errorf("%s is not supported in a pattern; to copy it, put it in double quotes", code)
+			}
+		}
 		f, size := postgresField(pattern)
 		f.bare = bare
+		// In DDTHH24 the T is meant to part the date from the time.
+		if rest := pattern[size:]; f.unit != "" && f.names == nil && hasPrefixFold(rest, "TH") && !hasPrefixFold(rest, "THH") {
+			if f.ordinal, size = "stndrdth", size+2; rest[0] == 'T' {
+				f.ordinal = strings.ToUpper(f.ordinal)
+			}
+		}
 		l, pattern = append(l, f), pattern[size:]
 	}
 	return l, nil
+}
+
+// suffix returns what follows the number n.
+func (f *field) suffix(n int64) string {
+	if f.ordinal == "" {
+		return ""
+	}
+	if n%100/10 == 1 || n%10 < 1 || n%10 > 3 {
+		n = 4
+	}
+	return f.ordinal[2*(n%10-1):][:2]
 }
 
 func hasPrefixFold(s, prefix string) bool {

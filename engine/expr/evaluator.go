@@ -8,13 +8,19 @@ import (
 
 // Evaluator computes one expression, a batch of rows at a time. One goroutine may use it.
 type Evaluator struct {
+	// Interrupt, if set, is asked between the parts of the work. Its error ends Eval.
+	Interrupt func() error
+	// Reserve, if set, is asked before a batch makes much text, or more than any before it. Its error ends Eval.
+	Reserve func(moreBytes int64) error
+
 	root  *call
 	calls map[uint64]*call // by hash, so that equal parts are computed once
 
-	input  Input
-	rows   int
-	arena  arena
-	joined vector.Vector // the result of a batch that was taken in slices
+	input     Input
+	rows      int
+	arena     arena
+	mostSteps int64         // of one search
+	joined    vector.Vector // the result of a batch that was taken in slices
 
 	// A scope is a set of rows to compute. The first is the whole batch, and each is within the one before.
 	scopes  []scope
@@ -28,14 +34,14 @@ type scope struct {
 
 // NewEvaluator prepares to compute e.
 func NewEvaluator(e *Expr) *Evaluator {
-	ev := new(Evaluator)
+	ev := &Evaluator{mostSteps: maxSteps}
 	ev.root = &call{expr: e, evaluator: ev}
 	return ev
 }
 
 // Eval computes every row of in. The result must not be changed, and is valid until the next call.
 func (ev *Evaluator) Eval(in Input) (*vector.Vector, error) {
-	ev.arena.room = MaxStringBytes
+	ev.arena.made, ev.arena.limit = 0, MaxStringBytes
 	step := maxValues / ev.root.expr.parts
 	if in.Len() <= step {
 		return ev.evalAtOnce(in)
@@ -108,8 +114,10 @@ type call struct {
 	wary          bool          // it has failed, so it is no longer tried on rows that do not reach it
 	spare         vector.Vector // a constant's rows, or a routine's work
 	done, skipped []bool        // a lazy routine's work
+	choices       []uint32      // of a CASE of constants
 	lowered       []byte        // of ILIKE
 	days          []dayAnswer   // of mapDays
+	zone          *zone         // of AT TIME ZONE
 	regexp        expression    // the last that a row asked for
 }
 
@@ -153,6 +161,9 @@ func (c *call) compute() (_ *vector.Vector, err error) {
 			c.addNulls(c.args[i].Nulls)
 		}
 	}
+	if err := ev.interruption(); err != nil {
+		return nil, err
+	}
 	return &c.out, e.method.run(c)
 }
 
@@ -165,6 +176,7 @@ func (c *call) broadcast(rows int) *vector.Vector {
 		c.spare = vector.Vector{
 			Ints: repeated(value.Ints, rows), High: repeated(value.High, rows), Floats: repeated(value.Floats, rows),
 			Strings: repeated(value.Strings, rows), Nulls: repeated(value.Nulls, rows),
+			ASCII: value.Type.InStrings() && vector.IsASCII(value.Strings[0]),
 		}
 	}
 	c.out = c.spare.Slice(0, rows)
@@ -187,11 +199,11 @@ func (c *call) guarded(i int, unreached func() []bool) (*vector.Vector, error) {
 		return operand.eval()
 	}
 	if len(ev.scopes) == 1 && !operand.wary { // trying again at every depth would take exponential time
-		room := ev.arena.room
+		made := ev.arena.made
 		if v, err := operand.eval(); err == nil {
 			return v, nil
 		}
-		operand.wary, ev.arena.room = true, room
+		operand.wary, ev.arena.made = true, made
 	}
 	ev.enter(unreached())
 	defer ev.leave()

@@ -15,16 +15,14 @@ func likeTable() table {
 
 const defaultEscape = `\`
 
-// maxPatternBytes bounds the searches whose time may grow with both the text and the pattern.
-const maxPatternBytes = 10_000
-
-var errLongPattern = errors.New("a pattern may have at most 10,000 bytes")
-
 func buildLike(op Op, args []*Expr) (*Expr, error) {
 	fold := op == OpILike
 	if !all(args[1:], (*Expr).isValue) {
 		return node(op, vector.Of(boolean), method{fails: true, run: tryInts(func(c *call, row int) (int64, error) {
 			p, err := compileLike(c.text(1, row), c.textOr(2, row, defaultEscape), fold)
+			if err == nil {
+				err = c.allowSearch(c.text(0, row), p.retried())
+			}
 			return bit(err == nil && p.matches(c.folded(row, fold))), err
 		})}, args...), nil
 	}
@@ -36,9 +34,18 @@ func buildLike(op Op, args []*Expr) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	matches := p.matcher()
+	matches, retried := p.matcher(), p.retried()
 	return node(op, vector.Of(boolean), method{unary: true, run: func(c *call) error {
 		for row, s := range c.args[0].Strings {
+			if c.out.IsNull(row) {
+				c.out.Ints[row] = 0
+				continue
+			}
+			if retried > 0 {
+				if err := c.allowSearch(s, retried); err != nil {
+					return err
+				}
+			}
 			if fold {
 				s = c.folded(row, true)
 			}
@@ -95,6 +102,16 @@ func compileLike(source, escape string, fold bool) (pattern, error) {
 		return nil, errors.New("a LIKE pattern must not end with its escape character; double that to match it")
 	}
 	return append(p, append(current, string(literal))), nil
+}
+
+// retried returns the size of the largest piece that may be tried at every place in a text.
+func (p pattern) retried() (size int) {
+	for i := 1; i < len(p)-1; i++ {
+		if len(p[i]) > 1 {
+			size = max(size, len(strings.Join(p[i], "_")))
+		}
+	}
+	return size
 }
 
 // matcher returns the quickest way to match p.

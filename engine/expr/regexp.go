@@ -1,8 +1,10 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 	"strings"
 
 	"github.com/allot/allot/engine/vector"
@@ -24,6 +26,8 @@ func regexpTable() table {
 type expression struct {
 	*regexp.Regexp
 	source, flags string
+	size          int    // of its program
+	needed        string // is in every text that matches
 }
 
 func compileRegexp(op Op, source, flags string) (expression, error) {
@@ -41,11 +45,55 @@ func compileRegexp(op Op, source, flags string) (expression, error) {
 		}
 		modes = append(modes, mode)
 	}
-	compiled, err := regexp.Compile(strings.Join(modes, "") + source)
+	whole := strings.Join(modes, "") + source
+	tree, err := syntax.Parse(whole, syntax.Perl)
 	if err != nil {
 		return expression{}, fmt.Errorf("invalid regular expression %.100q: %w", source, err)
 	}
-	return expression{Regexp: compiled, source: source, flags: flags}, nil
+	size := programSize(tree)
+	if size > 2*maxPatternBytes {
+		return expression{}, fmt.Errorf("the regular expression %.100q is too large once its repeats are written out; lower their counts", source)
+	}
+	compiled, err := regexp.Compile(whole)
+	return expression{Regexp: compiled, source: source, flags: flags, size: size, needed: neededText(tree)}, err
+}
+
+// programSize is about how many instructions a regular expression compiles to.
+func programSize(re *syntax.Regexp) int {
+	size := 1
+	if re.Op == syntax.OpLiteral {
+		size = len(re.Rune)
+	}
+	for _, sub := range re.Sub {
+		size += programSize(sub)
+	}
+	return size * max(1, re.Min, re.Max)
+}
+
+// neededText returns the longest plain text that every match contains. Looking for that rules a
+// text out at a small part of the cost of a match.
+func neededText(re *syntax.Regexp) (longest string) {
+	switch {
+	case re.Op == syntax.OpLiteral && re.Flags&syntax.FoldCase == 0:
+		return string(re.Rune)
+	case re.Op == syntax.OpConcat || re.Op == syntax.OpCapture || re.Op == syntax.OpPlus:
+		for _, sub := range re.Sub {
+			if text := neededText(sub); len(text) > len(longest) {
+				longest = text
+			}
+		}
+	}
+	return longest
+}
+
+func (re expression) mayMatch(s string) bool { return strings.Contains(s, re.needed) }
+
+// first returns the places of the first match and its groups, or nil.
+func (re expression) first(s string) []int {
+	if !re.mayMatch(s) {
+		return nil
+	}
+	return re.FindStringSubmatchIndex(s)
 }
 
 // regexpOf returns the regular expression of a row.
@@ -66,7 +114,7 @@ func withRegexp(result vector.Kind, flagsAt int, makeRoutine func(regexpOf) rout
 		if err != nil {
 			return nil, err
 		}
-		run := makeRoutine(func(*call, int) (expression, error) { return re, nil })
+		run := makeRoutine(func(c *call, row int) (expression, error) { return re, c.allowSearch(c.text(0, row), re.size) })
 		return node(op, vector.Of(result), method{run: run}, args...), nil
 	}
 }
@@ -76,16 +124,18 @@ func varyingRegexp(flagsAt int) regexpOf {
 	return func(c *call, row int) (_ expression, err error) {
 		source, flags := c.text(1, row), c.textOr(flagsAt, row, "")
 		if c.regexp.Regexp == nil || c.regexp.source != source || c.regexp.flags != flags {
-			c.regexp, err = compileRegexp(c.expr.Op, source, flags)
+			if c.regexp, err = compileRegexp(c.expr.Op, source, flags); err == nil {
+				err = c.evaluator.interruption()
+			}
 		}
-		return c.regexp, err
+		return c.regexp, cmp.Or(err, c.allowSearch(c.text(0, row), c.regexp.size))
 	}
 }
 
 func matchRegexp(of regexpOf) routine {
 	return tryInts(func(c *call, row int) (int64, error) {
 		re, err := of(c, row)
-		return bit(err == nil && re.MatchString(c.text(0, row))), err
+		return bit(err == nil && re.mayMatch(c.text(0, row)) && re.MatchString(c.text(0, row))), err
 	})
 }
 
@@ -105,7 +155,7 @@ func extractRegexp(of regexpOf) routine {
 			return "", err
 		}
 		s := c.text(0, row)
-		part, _ := group(s, re.FindStringSubmatchIndex(s), c.intOr(2, row, 0))
+		part, _ := group(s, re.first(s), c.intOr(2, row, 0))
 		return part, nil
 	})
 }
@@ -118,7 +168,7 @@ func substringRegexp(of regexpOf) routine {
 			return "", err
 		}
 		s := c.text(0, row)
-		part, found := group(s, re.FindStringSubmatchIndex(s), int64(min(re.NumSubexp(), 1)))
+		part, found := group(s, re.first(s), int64(min(re.NumSubexp(), 1)))
 		if !found {
 			c.out.SetNull(row)
 		}
@@ -132,15 +182,12 @@ func replaceRegexp(of regexpOf) routine {
 		if err != nil {
 			return nil, err
 		}
-		s, most, copied := c.text(0, row), 1, 0
-		if strings.Contains(re.flags, "g") {
-			const bytesPerMatch = 64 // the list of matches counts towards the limit too
-			if err := c.admit(int64(len(s)), bytesPerMatch*(1+re.NumSubexp())); err != nil {
-				return nil, err
-			}
-			most = -1
+		s, copied := c.text(0, row), 0
+		matches, err := c.matchesToReplace(re, s)
+		if err != nil {
+			return nil, err
 		}
-		for _, match := range re.FindAllStringSubmatchIndex(s, most) {
+		for _, match := range matches {
 			if dst, err = c.expand(append(dst, s[copied:match[0]]...), c.text(2, row), s, match); err != nil {
 				return nil, err
 			}
@@ -148,6 +195,28 @@ func replaceRegexp(of regexpOf) routine {
 		}
 		return append(dst, s[copied:]...), nil
 	})
+}
+
+func (c *call) matchesToReplace(re expression, s string) ([][]int, error) {
+	if !re.mayMatch(s) {
+		return nil, nil
+	}
+	if !strings.Contains(re.flags, "g") {
+		return re.FindAllStringSubmatchIndex(s, 1), nil
+	}
+	const bytesPerMatch = 64 // the list of matches counts towards the limit too
+	if err := c.admit(int64(len(s)), bytesPerMatch*(1+re.NumSubexp())); err != nil {
+		return nil, err
+	}
+	// Each match may search to the end of s, so a long list is asked for in ever larger attempts.
+	for most := 1 + int(c.evaluator.mostSteps)/(1+len(s)*re.size); ; most *= 2 {
+		if matches := re.FindAllStringSubmatchIndex(s, most); len(matches) < most {
+			return matches, nil
+		}
+		if err := c.evaluator.interruption(); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // expand appends a replacement, in which \1 to \9 are groups, \& and \0 the whole match and \\ a backslash.

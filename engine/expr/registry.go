@@ -31,7 +31,7 @@ func registry() map[Op]function {
 		for _, t := range []table{
 			logicTable(), conditionalTable(), comparisonTable(), arithmeticTable(), intervalTable(), roundingTable(),
 			mathTable(), textTable(), substringTable(), likeTable(), regexpTable(), dateTable(), datePartTable(),
-			dateFormatTable(),
+			dateFormatTable(), zoneTable(),
 		} {
 			for key, forms := range t {
 				names := strings.Split(key, ",")

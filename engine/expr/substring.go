@@ -1,16 +1,16 @@
 package expr
 
 import (
-	"encoding/binary"
 	"errors"
 	"math"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/allot/allot/engine/vector"
 )
 
 // substringTable holds the functions that measure, search and cut strings. They count characters from 1.
 func substringTable() table {
-	octets := toInts(func(c *call, row int) int64 { return int64(len(c.text(0, row))) })
 	test := func(holds func(s, part string) bool) []form {
 		return []form{takes(text, text).gives(boolean, toInts(func(c *call, row int) int64 {
 			return bit(holds(c.text(0, row), c.text(1, row)))
@@ -18,15 +18,19 @@ func substringTable() table {
 	}
 	trimmed := func(trim func(s, chars string) string) []form {
 		return []form{takes(text).perhaps(text).gives(text, toSubstrings(func(c *call, row int) (string, error) {
-			return trim(c.text(0, row), c.textOr(1, row, " ")), nil
+			s, chars := c.text(0, row), c.textOr(1, row, " ")
+			if err := c.allowSearch(s, len(chars)); err != nil {
+				return "", err
+			}
+			return trim(s, chars), nil
 		}))}
 	}
 	return table{
 		"length,char_length,character_length,len": {
-			takes(text).gives(integer, toInts(func(c *call, row int) int64 { return countChars(c.text(0, row)) })),
-			takes(bytea).gives(integer, octets),
+			takes(text).gives(integer, length),
+			takes(bytea).gives(integer, octetLength),
 		},
-		"octet_length,strlen":   {takes(text).gives(integer, octets), takes(bytea).gives(integer, octets)},
+		"octet_length,strlen":   {takes(text).gives(integer, octetLength), takes(bytea).gives(integer, octetLength)},
 		"ascii":                 {takes(text).gives(integer, toInts(firstCodePoint))},
 		"strpos,position,instr": {takes(text, text).gives(integer, toInts(strpos))},
 		"starts_with,prefix":    test(strings.HasPrefix),
@@ -35,37 +39,26 @@ func substringTable() table {
 		"btrim,trim":            trimmed(strings.Trim),
 		"ltrim":                 trimmed(strings.TrimLeft),
 		"rtrim":                 trimmed(strings.TrimRight),
-		"left":                  {takes(text, integer).gives(text, toSubstrings(left))},
-		"right":                 {takes(text, integer).gives(text, toSubstrings(right))},
-		"split_part":            {takes(text, text, integer).by(failingUnlessPositive(2, splitPart))},
-		"substr,substring":      {takes(text, integer).perhaps(integer).by(failingUnlessPositive(2, substring))},
+		"left":                  {takes(text, integer).gives(text, cutting(quickLeft, left))},
+		"right":                 {takes(text, integer).gives(text, cutting(quickRight, right))},
+		"split_part":            {takes(text, text, integer).by(failingUnlessPositive(2, cutting(quickSplitPart, splitPart)))},
+		"substr,substring":      {takes(text, integer).perhaps(integer).by(failingUnlessPositive(2, cutting(quickSubstring, substring)))},
 	}
 }
 
 // failingUnlessPositive builds a function that only a bad value of one argument can make fail.
-func failingUnlessPositive(arg int, f func(c *call, row int) (string, error)) builder {
+func failingUnlessPositive(arg int, run routine) builder {
 	return func(op Op, args []*Expr) (*Expr, error) {
 		safe := arg >= len(args) || args[arg].isValue() && args[arg].Value.Ints[0] > 0
-		return node(op, args[0].Type, method{run: toSubstrings(f), fails: !safe}, args...), nil
+		return node(op, args[0].Type, method{run: run, fails: !safe}, args...), nil
 	}
 }
 
 // eachByte times a byte is a word of eight of them.
 const eachByte = 0x0101010101010101
 
-func isASCII(s string) bool {
-	var seen uint64
-	for ; len(s) >= 8; s = s[8:] {
-		seen |= binary.NativeEndian.Uint64([]byte(s[:8]))
-	}
-	for i := range len(s) {
-		seen |= uint64(s[i])
-	}
-	return seen&(eachByte*128) == 0
-}
-
 func countChars(s string) int64 {
-	if isASCII(s) {
+	if vector.IsASCII(s) {
 		return int64(len(s))
 	}
 	return int64(utf8.RuneCountInString(s))
@@ -76,7 +69,7 @@ func firstChars(s string, n int64) string {
 	if n >= int64(len(s)) {
 		return s
 	}
-	if n = max(n, 0); isASCII(s[:n]) {
+	if n = max(n, 0); vector.IsASCII(s[:n]) {
 		return s[:n]
 	}
 	for at := range s {

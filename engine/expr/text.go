@@ -19,8 +19,8 @@ func textTable() table {
 		return toStrings(func(dst []byte, c *call, row int) ([]byte, error) { return f(dst, c.text(0, row)), nil })
 	}
 	return table{
-		"lower,lcase": {takes(text).gives(text, mapped(appendLower))},
-		"upper,ucase": {takes(text).gives(text, mapped(appendUpper))},
+		"lower,lcase": {takes(text).gives(text, recasing('A', mapped(appendLower)))},
+		"upper,ucase": {takes(text).gives(text, recasing('a', mapped(appendUpper)))},
 		"initcap":     {takes(text).gives(text, mapped(appendCapitalized))},
 		"reverse":     {takes(text).gives(text, mapped(appendReversed))},
 		"md5":         {takes(text).gives(text, mapped(appendMD5)), takes(bytea).gives(text, mapped(appendMD5))},
@@ -32,9 +32,9 @@ func textTable() table {
 		"overlay":     {takes(text, text, integer).perhaps(integer).tries(text, toStrings(overlay))},
 		"translate":   {takes(text, text, text).tries(text, toStrings(translate))},
 		"||": {
-			takes(text, text).gives(text, toStrings(concat)),
-			takes(bytea, bytea).gives(bytea, toStrings(concat)),
-			takes(anything, anything).by(asTexts(method{run: toStrings(concat)})),
+			takes(text, text).gives(text, concatenate),
+			takes(bytea, bytea).gives(bytea, concatenate),
+			takes(anything, anything).by(asTexts(method{run: concatenate})),
 		},
 		"concat":    {takes(anything).andMore().by(asTexts(method{run: toStrings(concat), nulls: lenient}))},
 		"concat_ws": {takes(text, anything).andMore().by(asTexts(method{run: concatWithSeparator, nulls: lenient}))},
@@ -54,18 +54,23 @@ func asTexts(m method) builder {
 func appendLower(dst []byte, s string) []byte { return appendCased(dst, s, 'A', unicode.ToLower) }
 func appendUpper(dst []byte, s string) []byte { return appendCased(dst, s, 'a', unicode.ToUpper) }
 
-// appendCased changes the case of s. In ASCII that is to flip one bit of the 26 letters from first.
+// appendCased changes the case of s.
 func appendCased(dst []byte, s string, first uint64, change func(rune) rune) []byte {
-	if !isASCII(s) {
+	if !vector.IsASCII(s) {
 		for _, r := range s {
 			dst = utf8.AppendRune(dst, change(r))
 		}
 		return dst
 	}
 	dst = append(dst, s...)
-	rest := dst[len(dst)-len(s):]
+	flipLetters(dst[len(dst)-len(s):], first)
+	return dst
+}
+
+// flipLetters changes the case of ASCII text, by one bit of the 26 letters from first.
+func flipLetters(rest []byte, first uint64) {
 	for ; len(rest) >= 8; rest = rest[8:] {
-		w := binary.NativeEndian.Uint64(rest)
+		w := binary.NativeEndian.Uint64(rest) & (eachByte * 127) // so that what a NULL row holds carries into no other
 		// Adding 128 - n sets the top bit of the bytes from n up.
 		letters := (w + eachByte*(128-first)) &^ (w + eachByte*(128-first-26)) & (eachByte * 128)
 		binary.NativeEndian.PutUint64(rest, w^letters>>2)
@@ -73,7 +78,6 @@ func appendCased(dst []byte, s string, first uint64, change func(rune) rune) []b
 	for i, b := range rest {
 		rest[i] = b ^ byte(bit(b-byte(first) < 26))<<5
 	}
-	return dst
 }
 
 func appendCapitalized(dst []byte, s string) []byte {
@@ -168,6 +172,9 @@ func translate(dst []byte, c *call, row int) ([]byte, error) {
 	from, to := c.text(1, row), c.text(2, row)
 	if len(from)+len(to) > maxPatternBytes {
 		return nil, errLongPattern
+	}
+	if err := c.allowSearch(c.text(0, row), len(from)); err != nil {
+		return nil, err
 	}
 	for char := range strings.SplitSeq(c.text(0, row), "") {
 		if before, _, found := strings.Cut(from, char); found {

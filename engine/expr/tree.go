@@ -60,7 +60,7 @@ func node(op Op, t vector.Type, m method, args ...*Expr) *Expr {
 		return e
 	}
 	ev := NewEvaluator(e)
-	ev.arena.room = maxFoldedBytes
+	ev.arena.limit, ev.mostSteps = maxFoldedBytes, maxFoldedSteps
 	v, err := ev.evalAtOnce(oneRow{})
 	if err != nil {
 		return e
@@ -82,7 +82,8 @@ func all(list []*Expr, holds func(*Expr) bool) bool {
 }
 
 // CanFail reports whether some row could make e return an error. Like running out of memory, passing
-// [MaxStringBytes] counts only for functions that are asked for a length, such as repeat.
+// [MaxStringBytes] counts only for functions that are asked for a length, such as repeat, and a search
+// that is too long does not count.
 func (e *Expr) CanFail() bool { return e.fails }
 
 // Equal reports whether a and b are the same expression. Two nils are.

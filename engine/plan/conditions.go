@@ -92,6 +92,44 @@ func (p *planner) tidy(n *node) {
 			s.left, s.on = false, nil
 		}
 	}
+	if copies := p.acrossJoins(n.filters); copies != nil {
+		n.filters = p.conjuncts(at, slices.Concat(n.filters, copies))
+	}
+}
+
+// acrossJoins returns, for a.x = b.y AND a.x < 5, the condition b.y < 5, by which b can be pruned.
+func (p *planner) acrossJoins(conditions []*expr.Expr) (copies []*expr.Expr) {
+	isColumn := func(e *expr.Expr) bool { return e.Op == expr.OpColumn }
+	twins := map[expr.ColumnID][]*expr.Expr{}
+	for _, e := range conditions {
+		if e.Op == expr.OpEqual && isColumn(e.Args[0]) && isColumn(e.Args[1]) && e.Args[0].Type == e.Args[1].Type && len(p.sourcesOf(e)) == 2 {
+			a, b := e.Args[0], e.Args[1]
+			twins[a.Column], twins[b.Column] = append(twins[a.Column], b), append(twins[b.Column], a)
+		}
+	}
+	for _, e := range conditions {
+		if len(twins) == 0 || len(copies) >= maxCopiedFilters {
+			break
+		}
+		if column := boundedColumn(e); column != nil {
+			for _, twin := range twins[column.Column] {
+				copies = append(copies, e.Replace(p.byOrigin(func(origin) *expr.Expr { return twin })))
+			}
+		}
+	}
+	return copies
+}
+
+// boundedColumn returns the column that a condition holds to some constants or to a range, or nil.
+func boundedColumn(e *expr.Expr) *expr.Expr {
+	switch e.Op {
+	case expr.OpEqual, expr.OpLess, expr.OpLessEqual, expr.OpGreater, expr.OpGreaterEqual, expr.OpIn:
+		if _, others := partition(e.Args, isConst); len(others) == 1 && others[0].Op == expr.OpColumn {
+			return others[0]
+		}
+	default:
+	}
+	return nil
 }
 
 // rejectsNulls reports whether condition cannot be true when all the columns of s are NULL.

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"strings"
+
 	"github.com/allot/allot/engine/expr"
 	"github.com/allot/allot/engine/sql"
 	"github.com/allot/allot/engine/vector"
@@ -148,11 +150,22 @@ func (b *binder) operator(o *sql.Operator) *expr.Expr {
 	case "between symmetric":
 		return build.call(expr.OpOr, build.between(args[0], args[1], args[2]), build.between(args[0], args[2], args[1]))
 	case "at time zone":
-		return build.atTimeZone(args[0], args[1])
+		return build.call("timezone", args[1], args[0])
+	case "like any", "ilike any":
+		return build.call(expr.OpOr, build.withEach(strings.TrimSuffix(o.Op, " any"), args[0], args[1:])...)
+	case "like all", "ilike all":
+		return build.call(expr.OpAnd, build.withEach(strings.TrimSuffix(o.Op, " all"), args[0], args[1:])...)
 	case "row":
 		b.unsupported(o.Pos, "a row of several values")
 	}
 	return build.call(expr.Op(o.Op), args...)
+}
+
+func (b builder) withEach(op string, left *expr.Expr, rights []*expr.Expr) (calls []*expr.Expr) {
+	for _, right := range rights {
+		calls = append(calls, b.call(expr.Op(op), left, right))
+	}
+	return calls
 }
 
 func (b builder) between(e, low, high *expr.Expr) *expr.Expr {

@@ -3,7 +3,6 @@ package plan
 import (
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/allot/allot/engine/expr"
@@ -40,6 +39,9 @@ func (b *binder) failUnknownFunction(c *sql.Call) {
 		"group_concat", "json_agg", "last", "list", "max_by", "min_by", "mode", "product", "regr_intercept", "regr_slope", "string_agg":
 		b.unsupported(c.Pos, "the aggregate "+c.Name)
 	}
+	if c.Name == "age" {
+		b.fail(c.Pos, "age is %w, as an interval holds no months; subtract the two, or use date_diff('month', a, b)", sql.ErrUnsupported)
+	}
 	known := slices.Concat(slices.Sorted(maps.Keys(aggregateForms())), scalarNames())
 	b.fail(c.Pos, "function %q does not exist%s", c.Name, didYouMean(c.Name, known))
 }
@@ -61,18 +63,4 @@ func clockType(name string) (t vector.Type, ok bool) {
 		return vector.Of(vector.Time), true
 	}
 	return t, false
-}
-
-// atTimeZone turns an instant into a time on the clock, or the reverse. In UTC only the type changes.
-func (b builder) atTimeZone(e, zone *expr.Expr) *expr.Expr {
-	if zone = b.constant(zone, vector.Text); zone == nil || !strings.EqualFold(zone.Value.Strings[0], "utc") {
-		b.p.unsupported(b.at, "a time zone other than 'UTC'")
-	}
-	t := e.Type
-	if t.Kind != vector.Timestamp {
-		b.p.fail(b.at, "AT TIME ZONE takes a timestamp, not %s", t)
-		return e
-	}
-	t.Zoned = !t.Zoned
-	return b.cast(e, t)
 }

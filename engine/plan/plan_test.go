@@ -74,8 +74,9 @@ func TestLongQueriesArePlanned(t *testing.T) {
 	planned := newPlanner(t)
 	for query, filters := range map[string]int{
 		"SELECT 1 FROM sales WHERE id IN (0" + series(100_000, ", {i}") + ")":                    1,
-		"SELECT 1 FROM sales WHERE id < 0" + series(20_000, " OR id > {i}"):                      1,
-		"SELECT 1 FROM sales WHERE id < 0" + series(20_000, " AND id > {i}"):                     20_001,
+		"SELECT 1 FROM sales WHERE id < 0" + series(sql.MaxChain-1, " OR id > {i}"):              1,
+		"SELECT 1 FROM sales WHERE id < 0" + series(sql.MaxChain-1, " AND id > {i}"):             sql.MaxChain,
+		"SELECT 1 AS a" + strings.Repeat(", a", plan.MaxOutputs-1):                               0,
 		"SELECT qty" + strings.Repeat(" + qty", sql.MaxChain) + " FROM sales GROUP BY qty":       0,
 		"SELECT count(*)" + series(5000, ", sum(qty + {i})") + " FROM sales":                     0,
 		"SELECT 1 FROM sales t0" + series(plan.MaxJoined-1, " JOIN sales t{i} USING (id)"):       0,

@@ -137,11 +137,16 @@ func (r reducer) times(rows, constant *expr.Expr, t vector.Type) *expr.Expr {
 }
 
 func (r reducer) average(x *expr.Expr) *expr.Expr {
-	if x.Type.Kind == vector.Interval { // in seconds, since the sum may well be more than an interval holds
-		seconds := r.average(r.call(expr.OpDatePart, expr.Literal("epoch"), x))
-		return r.call(expr.OpMultiply, r.check(expr.Interval("1", "second")), seconds)
+	if x.Type.Kind == vector.Interval { // the sum may well be more than an interval holds
+		return r.inSeconds(r.average, x)
 	}
 	return r.call(expr.OpDivide, r.float(r.sum(x)), r.float(r.count(x))) // where the count is 0, the sum is NULL
+}
+
+// inSeconds applies an aggregate of numbers to intervals.
+func (r reducer) inSeconds(reduce func(*expr.Expr) *expr.Expr, x *expr.Expr) *expr.Expr {
+	seconds := reduce(r.call(expr.OpDatePart, expr.Literal("epoch"), x))
+	return r.call(expr.OpMultiply, r.check(expr.Interval("1", "second")), seconds)
 }
 
 func (r reducer) variance(x *expr.Expr) *expr.Expr {
@@ -155,13 +160,16 @@ func (r reducer) sampleVariance(x *expr.Expr) *expr.Expr {
 }
 
 func (r reducer) median(x *expr.Expr) *expr.Expr {
-	if r.fraction = 0.5; x.Type.IsNumber() {
+	if r.fraction = 0.5; x.Type.IsNumber() || x.Type.Kind == vector.Interval {
 		return r.continuous(x)
 	}
 	return r.discrete(x)
 }
 
 func (r reducer) continuous(x *expr.Expr) *expr.Expr {
+	if x.Type.Kind == vector.Interval {
+		return r.inSeconds(r.continuous, x)
+	}
 	return r.apply(PercentileCont, vector.Of(vector.Float), r.float(r.number(x)))
 }
 

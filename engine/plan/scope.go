@@ -142,6 +142,9 @@ func (p *planner) qualifier(s *scope, at sql.Pos, name string) string {
 	if name == "" || table != "" {
 		return table
 	}
+	if column := (&sql.Column{Pos: at, Name: name}); s.find(column) != nil {
+		p.value(s, column) // a field of a struct fails here, as unsupported
+	}
 	var names []string
 	for _, t := range s.tables {
 		names = append(names, t.Name)

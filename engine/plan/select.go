@@ -12,12 +12,21 @@ import (
 // selectList is the bound items of a SELECT, which other clauses may refer to by name or position.
 type selectList struct {
 	items  []*term
-	byName map[string][]*term // in lower case
+	byName map[string][]*term // in lower case, and without repeats, which would slow every look-up
+	seen   map[namedValue]bool
 }
 
-func (l *selectList) add(t *term) {
-	name := strings.ToLower(t.name)
-	l.items, l.byName[name] = append(l.items, t), append(l.byName[name], t)
+type namedValue struct {
+	name string
+	id   int
+}
+
+func (b *binder) addItem(t *term) {
+	l, key := b.list, namedValue{t.name, b.id(t.value)}
+	if l.items = append(l.items, t); !l.seen[key] {
+		name := strings.ToLower(t.name)
+		l.seen[key], l.byName[name] = true, append(l.byName[name], t)
+	}
 }
 
 // item returns the item that a bare name refers to, or nil.
@@ -48,7 +57,7 @@ func (p *planner) selectFrom(n *node, names *scope, s *sql.Select, orderBy []sql
 		return emptyResult()
 	}
 	g := p.newGrouping(n)
-	b := binder{planner: p, scope: names, group: g, list: &selectList{byName: map[string][]*term{}}}
+	b := binder{planner: p, scope: names, group: g, list: &selectList{byName: map[string][]*term{}, seen: map[namedValue]bool{}}}
 	b.items(s.Items)
 	b.within("WHERE").where(n, s.Where)
 	b.within("GROUP BY").groupBy(g, s.GroupBy)
@@ -100,7 +109,7 @@ func (b *binder) items(items []sql.Item) {
 			if t.name = item.Alias; t.name == "" {
 				t.name = b.defaultName(item.Expr)
 			}
-			b.list.add(t)
+			b.addItem(t)
 		}
 		if len(b.list.items) > MaxOutputs {
 			b.fail(item.Expr.At(), "the select list has more than %d columns", MaxOutputs)
@@ -130,7 +139,7 @@ func (b *binder) star(star *sql.Star) {
 	before := len(b.list.items)
 	for i := range b.scope.columns {
 		if c := &b.scope.columns[i]; c.visible(table) && !excluded[c] {
-			b.list.add(&term{field: field{c.name, star.Pos, c.unsupported}, value: c.value})
+			b.addItem(&term{field: field{c.name, star.Pos, c.unsupported}, value: c.value})
 		}
 	}
 	switch {

@@ -113,7 +113,9 @@ func (p *parser) infix(left Expr, prec precedence) Expr {
 	case precOr, precAnd:
 		chain := &Operator{Pos: p.token.pos, Op: p.token.text, Args: []Expr{left}}
 		for p.accept(chain.Op) {
-			chain.Args = append(chain.Args, p.above(prec))
+			if chain.Args = append(chain.Args, p.above(prec)); len(chain.Args) > MaxChain {
+				p.fail(chain.Pos, "more than %d conditions are joined by %s; use IN, or join a table of the values", MaxChain, strings.ToUpper(chain.Op))
+			}
 		}
 		return chain
 	case precIs:
@@ -122,7 +124,7 @@ func (p *parser) infix(left Expr, prec precedence) Expr {
 		return p.comparison(left)
 	case precMatch:
 		not := p.accept("not")
-		return negatedIf(not, p.match(left))
+		return negatedIf(not, p.match(left, not))
 	case precZone:
 		return p.zoneOrCollation(left)
 	case precCast:
@@ -196,7 +198,7 @@ func (p *parser) quantified(at Pos, left Expr) Expr {
 }
 
 // match parses BETWEEN, IN, LIKE or ILIKE, and what follows it.
-func (p *parser) match(left Expr) Expr {
+func (p *parser) match(left Expr, not bool) Expr {
 	p.refuse("SIMILAR TO", "similar")
 	at := p.token.pos
 	switch {
@@ -211,7 +213,7 @@ func (p *parser) match(left Expr) Expr {
 	case p.at("like") || p.at("ilike"):
 		op := p.advance().text
 		if p.atQuantifier() {
-			p.unsupported(at, "LIKE with ANY or ALL")
+			return p.likeEach(at, op, left, not)
 		}
 		args := []Expr{left, p.above(precMatch)}
 		if p.accept("escape") {
@@ -221,6 +223,22 @@ func (p *parser) match(left Expr) Expr {
 	}
 	p.expected("BETWEEN, IN, LIKE or ILIKE")
 	return left
+}
+
+// likeEach parses ANY (ARRAY[…]) or ALL (ARRAY[…]) after LIKE. A NOT before that is about each pattern,
+// so to the caller, which negates the whole, ANY and ALL change places.
+func (p *parser) likeEach(at Pos, op string, left Expr, not bool) Expr {
+	quantifier := " any"
+	if (p.advance().text == "all") != not {
+		quantifier = " all"
+	}
+	if !p.accept("(", "array", "[") {
+		p.unsupported(at, "LIKE with ANY or ALL of anything but ARRAY[…]")
+	}
+	each := operator(at, op+quantifier, append([]Expr{left}, p.expressions()...)...)
+	p.expect("]")
+	p.expect(")")
+	return each
 }
 
 func (p *parser) between(at Pos, left Expr) Expr {

@@ -14,7 +14,7 @@ import (
 const (
 	MaxLength = 4 << 20 // bytes of text
 	MaxDepth  = 500     // expressions and subqueries inside one another
-	MaxChain  = 10_000  // operators each applied to the result of the last; AND and OR do not count
+	MaxChain  = 10_000  // operators each applied to the result of the last, or conditions of one AND or OR
 	MaxTables = 1000    // uses of tables and subqueries in FROM
 )
 

@@ -191,7 +191,7 @@ func TestExcerptPointsAtTheFault(t *testing.T) {
 func TestLimits(t *testing.T) {
 	r := strings.Repeat
 	for _, op := range []string{" AND a", " OR a"} {
-		if args := parseSelect(t, "SELECT a"+r(op, 100_000)).Items[0].Expr.(*Operator).Args; len(args) != 100_001 {
+		if args := parseSelect(t, "SELECT a"+r(op, MaxChain-1)).Items[0].Expr.(*Operator).Args; len(args) != MaxChain {
 			t.Errorf("a chain of%s has %d operands", op, len(args))
 		}
 	}
@@ -205,6 +205,7 @@ func TestLimits(t *testing.T) {
 		"SELECT * FROM " + r("(", 100_000):                "levels deep",
 		r("(", 100_000):                                   "levels deep",
 		"SELECT a" + r(" + a", 100_000):                   "chains more than",
+		"SELECT a" + r(" OR a", MaxChain):                 "conditions are joined by OR",
 		"SELECT ((a" + r(r("::int", MaxChain/2+1)+")", 2): "chains more than",
 		"SELECT * FROM a" + r(" JOIN a", 100_000):         "more than 1000 tables",
 	} {

@@ -108,6 +108,7 @@ func parseInterval(text string) (months, micros int64, err error) {
 func (s *scanner) term() (months, micros Int128) {
 	const scale, one = 9, 1e9 // of the amount
 	sign := s.sign()
+	s.spaces()
 	amount, err := parseDecimal(s.span('.', '9'), scale)
 	s.require(err == nil && amount.Compare(Pow10(scale+19)) < 0)
 	unit, clock := Unit{Micros: Second}, int64(0)

@@ -18,6 +18,7 @@ type Vector struct {
 	Floats  []float64
 	Strings []string
 	Nulls   []bool // empty if no row is NULL
+	ASCII   bool   // set only if every string that is not NULL is; a hint, which may be lost
 }
 
 // Resize returns s with length n and any contents, reusing its memory if that is enough.
@@ -102,7 +103,7 @@ func (v *Vector) SetInt128(i int, x Int128) {
 func (v *Vector) Slice(from, to int) Vector {
 	return Vector{
 		Type: v.Type, Ints: part(v.Ints, from, to), High: part(v.High, from, to), Floats: part(v.Floats, from, to),
-		Strings: part(v.Strings, from, to), Nulls: part(v.Nulls, from, to),
+		Strings: part(v.Strings, from, to), Nulls: part(v.Nulls, from, to), ASCII: v.ASCII,
 	}
 }
 
@@ -147,7 +148,7 @@ func (v *Vector) Append(src *Vector) {
 			v.High = append(v.High, src.Int128(i).High)
 		}
 	}
-	v.Type = src.Type
+	v.Type, v.ASCII = src.Type, false
 	v.Ints = append(v.Ints, src.Ints...)
 	v.Floats = append(v.Floats, src.Floats...)
 	v.Strings = append(v.Strings, src.Strings...)
