@@ -4,6 +4,7 @@ package analytics
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -22,9 +23,10 @@ const (
 // A link is the way to one process of the engine.
 type link struct {
 	socket string
-	about  enginehost.Status
-	idle   chan *enginehost.Conn
 	lost   chan struct{}
+
+	mu   sync.Mutex
+	idle []*enginehost.Conn // the last to be used is taken first, as its buffers and stacks are warm
 }
 
 // linkState is the link, or nil while no engine answers. It never changes.
@@ -76,17 +78,16 @@ func (s *Service) follow(ctx context.Context) bool {
 		}
 		return false
 	}
-	l := &link{socket: s.Socket, about: *reply.Status, idle: make(chan *enginehost.Conn, idleConns), lost: make(chan struct{})}
+	l := &link{socket: s.Socket, lost: make(chan struct{})}
 	s.setLink(l)
 	for ; err == nil && reply.Status != nil; reply, _, err = conn.Receive() {
 		s.gate.SetPressure(reply.Status.Pressed)
 	}
 	s.setLink(nil)
 	s.gate.SetPressure(false)
-	for close(l.lost); len(l.idle) > 0; {
-		if idle := l.takeIdle(); idle != nil {
-			idle.Close()
-		}
+	close(l.lost)
+	for idle := l.takeIdle(); idle != nil; idle = l.takeIdle() {
+		idle.Close()
 	}
 	return true
 }
@@ -100,13 +101,13 @@ func exchange(conn *enginehost.Conn, r enginehost.Request) (reply enginehost.Rep
 	return reply, err
 }
 
-func (l *link) takeIdle() *enginehost.Conn {
-	select {
-	case conn := <-l.idle:
-		return conn
-	default:
-		return nil
+func (l *link) takeIdle() (conn *enginehost.Conn) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if last := len(l.idle) - 1; last >= 0 {
+		conn, l.idle = l.idle[last], l.idle[:last]
 	}
+	return conn
 }
 
 func (l *link) take(ctx context.Context) (*enginehost.Conn, error) {
@@ -118,9 +119,11 @@ func (l *link) take(ctx context.Context) (*enginehost.Conn, error) {
 
 // keep takes back a connection on which nothing is under way.
 func (l *link) keep(conn *enginehost.Conn) {
-	select {
-	case l.idle <- conn:
-	default:
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.idle) < idleConns {
+		l.idle = append(l.idle, conn)
+	} else {
 		conn.Close()
 	}
 }

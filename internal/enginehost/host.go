@@ -105,7 +105,13 @@ func (h *host) serve(ctx context.Context, conn *conduit.Conn[Reply, Request]) {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	defer conn.Close()
-	asker := newAsker(conn)
+	asker, queries := newAsker(conn), make(chan *Query, 1)
+	defer close(queries)
+	go func() { // one for all the queries, since each new one would have to grow its stack
+		for q := range queries {
+			h.run(ctx, q, asker)
+		}
+	}()
 	for {
 		r, file, err := conn.Receive()
 		switch {
@@ -114,7 +120,7 @@ func (h *host) serve(ctx context.Context, conn *conduit.Conn[Reply, Request]) {
 			continue
 		case err != nil:
 		case r.Query != nil:
-			go h.run(ctx, r.Query, asker)
+			queries <- r.Query
 		case r.Cancel: // the server uses the connection no more
 			hangUp()
 		case r.Watch:

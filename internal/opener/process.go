@@ -56,8 +56,9 @@ func start(user identity.User) (*process, error) {
 	// Its user can name whatever it has open, through /proc/self, so it inherits nothing.
 	worker.SealDescriptors()
 	p.cmd = &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{os.Args[0], Command}, Dir: "/", Env: []string{"GOMAXPROCS=2"},
-		Stdin: theirs, SysProcAttr: &unix.SysProcAttr{Setsid: true},
+		Path: "/proc/self/exe", Args: []string{os.Args[0], Command}, Dir: "/", Stdin: theirs,
+		Env:         []string{"GOMAXPROCS=1"}, // or every request would also wake a second thread, to no purpose
+		SysProcAttr: &unix.SysProcAttr{Setsid: true},
 	}
 	if err = p.conn.Send(request{Verb: become, User: user}, nil); err == nil {
 		err = p.cmd.Start()
