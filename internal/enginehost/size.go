@@ -21,6 +21,10 @@ const (
 	// MinMemory is the smallest slot in which an engine is of use, in MiB.
 	MinMemory = 64
 
+	// programBytes is for the program's code, its garbage and the kernel, and threadBytes for the buffers
+	// in which a thread decodes a segment of a file.
+	programBytes, threadBytes = 24 * mebibyte, 16 * mebibyte
+
 	// The heap is mostly cached columns, which hold no pointers, so a collection is cheap and it is
 	// worth having many, to keep the process little larger than its cache.
 	gcPercent = 10
@@ -39,15 +43,13 @@ type Size struct {
 
 // SizeFor divides a slot. A part of a vcore is a thread, which the slot's cap slows down.
 func SizeFor(slot pools.Resources, cache float64) Size {
-	memory := slot.Memory * mebibyte
-	size := Size{Threads: int((slot.VCores + pools.VCore - 1) / pools.VCore), CacheCapacity: int64(float64(memory) * cache)}
-	rest := memory - size.CacheCapacity
-	size.Budget = rest - min(unreckoned(memory), rest/2)
-	return size
+	threads, memory := (slot.VCores+pools.VCore-1)/pools.VCore, slot.Memory*mebibyte
+	// The margin is for what nothing reserves. If that is too little, the rest comes off the whole slot.
+	margin, needed := memory/25, min(programBytes+threads*threadBytes, memory/2)
+	memory -= max(needed-margin, 0)
+	capacity := int64(float64(memory) * cache)
+	return Size{Threads: int(threads), CacheCapacity: capacity, Budget: memory - capacity - margin}
 }
-
-// unreckoned is the part of a slot that is left for the program, its garbage and the kernel.
-func unreckoned(memory int64) int64 { return max(memory/25, 32*mebibyte) }
 
 // ballast is never touched, so it takes no memory. It only sets a floor under the collector's pace.
 var ballast []byte
@@ -57,7 +59,7 @@ func fitRuntime(slot pools.Resources, threads int) {
 	memory := slot.Memory * mebibyte
 	ballast = make([]byte, min(leastGarbage, memory/20)*100/gcPercent)
 	debug.SetGCPercent(gcPercent)
-	debug.SetMemoryLimit(memory - unreckoned(memory)/2 + int64(len(ballast)))
+	debug.SetMemoryLimit(memory - max(memory/50, min(programBytes, memory/4)) + int64(len(ballast)))
 	// With one more than can compute, a new query or a cancellation is heard at once.
 	runtime.GOMAXPROCS(threads + 1)
 }
