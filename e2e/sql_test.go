@@ -251,3 +251,17 @@ func TestEnginePlanMeasuresAPathOrATable(t *testing.T) {
 	at.press("\\d numbers\r", "digit", "1,000 rows", "sql> ")
 	at.press("SELECT max(n) FROM numbers;\r", "1000", "in root.", "sql> ")
 }
+
+func TestEnginePlanTakesASmallerSampleIfMemoryIsShort(t *testing.T) {
+	t.Parallel()
+	const rows = 400_000
+	s := serve(t)
+	s.writeNumbers(rows)
+	s.ok("table", "add", "numbers", "numbers.csv")
+	s.ok("engine", "start")
+	s.ok("pool", "set", "low", "admission.query_memory=3M")
+	plan := decoded[sizing.Plan](s.shell, "engine", "plan", "numbers", "--query", "SELECT median(sqrt(n)) FROM numbers")
+	if plan.Sample.Rows >= rows {
+		t.Errorf("the sample has all %d rows", plan.Sample.Rows)
+	}
+}

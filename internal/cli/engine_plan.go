@@ -174,7 +174,8 @@ func printPlan(w io.Writer, p sizing.Plan) {
 	t = newTable()
 	t.add("vcores", fmt.Sprintf("%s rows / %s a second a core / %s / %g efficiency, rounded up = %d",
 		rows, humanize.Comma(int64(p.RowsPerCoreSecond)), latency, sizing.Efficiency, p.VCores))
-	t.add("memory", fmt.Sprintf("%s rows * %.2f bytes / %g for the cache, rounded up = %s", rows, p.BytesPerRow, sizing.CacheFraction, memory))
+	t.add("memory", fmt.Sprintf("%s rows * %.2f bytes / %g for the cache + %s for the program, rounded up = %s",
+		rows, p.BytesPerRow, sizing.CacheFraction, roughSize(float64(sizing.ProgramMB(p.VCores))), memory))
 	t.add("nodes", fmt.Sprintf("the greater of %d / %s vcores and %s / %s, rounded up = %d",
 		p.VCores, rounded(p.Node.VCores, 3), memory, roughSize(float64(p.Node.MemoryMB)), p.Nodes))
 	t.print(w)

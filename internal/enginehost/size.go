@@ -8,6 +8,7 @@ import (
 	"runtime/metrics"
 	"time"
 
+	"github.com/allot/allot/internal/sizing"
 	"github.com/allot/allot/pools"
 )
 
@@ -15,15 +16,11 @@ const (
 	mebibyte = 1 << 20
 
 	// DefaultCache is the fraction of its memory in which an engine caches columns, unless it is told.
-	DefaultCache = 0.8
+	DefaultCache = sizing.CacheFraction
 	// MaxCache leaves queries some memory to work in.
 	MaxCache = 0.9
 	// MinMemory is the smallest slot in which an engine is of use, in MiB.
 	MinMemory = 64
-
-	// programBytes is for the program's code, its garbage and the kernel, and threadBytes for the buffers
-	// in which a thread decodes a segment of a file.
-	programBytes, threadBytes = 24 * mebibyte, 16 * mebibyte
 
 	// The heap is mostly cached columns, which hold no pointers, so a collection is cheap and it is
 	// worth having many, to keep the process little larger than its cache.
@@ -45,7 +42,7 @@ type Size struct {
 func SizeFor(slot pools.Resources, cache float64) Size {
 	threads, memory := (slot.VCores+pools.VCore-1)/pools.VCore, slot.Memory*mebibyte
 	// The margin is for what nothing reserves. If that is too little, the rest comes off the whole slot.
-	margin, needed := memory/25, min(programBytes+threads*threadBytes, memory/2)
+	margin, needed := memory/25, min(sizing.ProgramMB(threads)*mebibyte, memory/2)
 	memory -= max(needed-margin, 0)
 	capacity := int64(float64(memory) * cache)
 	return Size{Threads: int(threads), CacheCapacity: capacity, Budget: memory - capacity - margin}
@@ -59,7 +56,7 @@ func fitRuntime(slot pools.Resources, threads int) {
 	memory := slot.Memory * mebibyte
 	ballast = make([]byte, min(leastGarbage, memory/20)*100/gcPercent)
 	debug.SetGCPercent(gcPercent)
-	debug.SetMemoryLimit(memory - max(memory/50, min(programBytes, memory/4)) + int64(len(ballast)))
+	debug.SetMemoryLimit(memory - max(memory/50, min(sizing.ProgramMB(0)*mebibyte, memory/4)) + int64(len(ballast)))
 	// With one more than can compute, a new query or a cancellation is heard at once.
 	runtime.GOMAXPROCS(threads + 1)
 }

@@ -93,7 +93,15 @@ func Measure(ctx context.Context, e Engine, table client.Table, query string) (S
 	if err := s.chooseRows(ctx); err != nil {
 		return Sample{}, err
 	}
+	err := s.measure(ctx, query)
+	for client.CodeOf(err) == client.CodeOutOfMemory && s.Rows >= 2*trustedRows { // the sample is copied into working memory
+		s.Rows, s.Queries = s.Rows/2, nil
+		err = s.measure(ctx, query)
+	}
+	return s.Sample, err
+}
 
+func (s *sampler) measure(ctx context.Context, query string) error {
 	queries, err := s.choose(ctx, query)
 	for some := range slices.Chunk(s.Columns, columnsAtOnce) {
 		if err == nil {
@@ -105,7 +113,7 @@ func Measure(ctx context.Context, e Engine, table client.Table, query string) (S
 			err = s.time(ctx, query)
 		}
 	}
-	return s.Sample, err
+	return err
 }
 
 // chooseRows ends the sample where the engine ends a load, which is at the end of a segment. It then

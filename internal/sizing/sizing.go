@@ -24,6 +24,10 @@ const (
 	maxRows    = 1e15
 )
 
+// ProgramMB is the memory that an engine needs beside its cache and its queries: for its code, its garbage
+// and the kernel, and for the buffers in which each thread decodes a segment of a file.
+func ProgramMB(threads int64) int64 { return 24 + 16*threads }
+
 // Target is what the engine should manage.
 type Target struct {
 	Rows    int64
@@ -58,7 +62,7 @@ func Recommend(s Sample, t Target) Plan {
 	}
 	rows := float64(t.Rows)
 	p.VCores = atLeastOne(rows / p.RowsPerCoreSecond / t.Latency.Seconds() / Efficiency)
-	p.MemoryMB = memoryStep * atLeastOne(rows*p.BytesPerRow/CacheFraction/mebibyte/memoryStep)
+	p.MemoryMB = memoryStep * atLeastOne((rows*p.BytesPerRow/CacheFraction/mebibyte+float64(ProgramMB(p.VCores)))/memoryStep)
 	p.Nodes = atLeastOne(max(float64(p.VCores)/t.Node.VCores, float64(p.MemoryMB)/float64(t.Node.MemoryMB)))
 
 	p.Assumptions = []string{

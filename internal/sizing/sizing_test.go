@@ -44,9 +44,9 @@ func TestTheSlowestQueryAndEveryColumnSetTheSize(t *testing.T) {
 		}
 	}
 	f(1, client.Resources{VCores: 2, MemoryMB: 1024}, "1 256 1")
-	f(1<<30, client.Resources{VCores: 32, MemoryMB: 10240}, "31 10240 1")
-	f(1<<30, client.Resources{VCores: 8, MemoryMB: 10240}, "31 10240 4")
-	f(1<<30, client.Resources{VCores: 32, MemoryMB: 4096}, "31 10240 3")
+	f(1<<30, client.Resources{VCores: 32, MemoryMB: 12288}, "31 11008 1")
+	f(1<<30, client.Resources{VCores: 8, MemoryMB: 10240}, "31 11008 4")
+	f(1<<30, client.Resources{VCores: 32, MemoryMB: 4096}, "31 11008 3")
 }
 
 func TestOnlyStringsThatRecurShrink(t *testing.T) {
