@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -32,6 +33,8 @@ func TestShortCutsAreTakenAndChangeNoAnswer(t *testing.T) {
 		{"select extract(month from at), count(*) from sales group by 1 order by 1 limit 2", "1,44640|2,41760", "computed for 210 values"},
 		{"select upper(shop), max(price) from sales where shop like '%th' group by 1 order by 1", "NORTH,499.99|SOUTH,499.99", "computed for 4 values"},
 		{"select case when weight < 1 then 'light' else 'heavy' end, count(*) from sales group by 1 order by 2", "light,7|heavy,299993", "grouped in an array of 3"},
+		{"select count(*), sum(m), sum(q) from (select id / 3, median(id) m, quantile_disc(id * 2, 1) q from sales group by 1) g",
+			"100000,14999950000,30000100000", "grouped in an array of 100001"},
 		{"select count(distinct price) from sales", "50000", "grouped in an array"},
 		{"select id, note from sales order by weight desc, note limit 1", "299999,order 8d9a2f31", "the best rows lie in 1 segments"},
 		{"select count(*), sum(n) from (select weight, count(*) n from sales group by 1) w", "300000,300000", "grouped by hashing"},
@@ -74,15 +77,18 @@ func TestNoSumOverflowsSilently(t *testing.T) {
 
 func TestASearchOfPackedStringsKeepsWithinRows(t *testing.T) {
 	b := newBench(t, roomy)
-	for _, part := range []string{"ff", "0order", "r 1", "order"} {
-		want := 0
-		for i := range saleRows {
-			if strings.Contains(saleAt(i).Note, part) {
-				want++
-			}
+	notes := make([]string, saleRows)
+	for i := range notes {
+		notes[i] = saleAt(i).Note
+	}
+	for _, part := range []string{"ff", "0order", "r 1", "order 1", "order 0"} {
+		for pattern, matches := range map[string]func(s, part string) bool{
+			"%" + part + "%": strings.Contains, part + "%": strings.HasPrefix, "%" + part: strings.HasSuffix,
+		} {
+			want := len(slices.DeleteFunc(slices.Clone(notes), func(note string) bool { return !matches(note, part) }))
+			b.expect(fmt.Sprintf(`select count(*) filter (where note like '%s'), count(*) filter (where note not like '%[1]s'),
+				count(*) filter (where note ilike upper('%[1]s')) from sales`, pattern), fmt.Sprintf("%d,%d,%[1]d", want, saleRows-want))
 		}
-		b.expect(fmt.Sprintf("select count(*) filter (where note like '%%%s%%'), count(*) filter (where note not like '%%%[1]s%%') from sales", part),
-			fmt.Sprintf("%d,%d", want, saleRows-want))
 	}
 }
 
@@ -95,6 +101,8 @@ func TestOnlyWhatIsNeededIsLoaded(t *testing.T) {
 		"select count(*) from sales where id = 7 or id / 10 > 29998": {"id": 2 * segmentRows},
 		"select count(*) from sales where at::date < '2024-01-02'":   {"at": segmentRows},
 		"select count(*) from sales where id is null or id < 0":      {},
+		"select max(price) from sales where note like '%8d9a2f31'":   {"note": saleRows, "price": segmentRows},
+		"select sum(price) from sales where id % 100000 = 50000":     {"id": saleRows, "price": 3 * segmentRows},
 		"select note from sales limit 5":                             {"note": segmentRows},
 		"select note from sales order by id desc limit 3":            {"id": saleRows, "note": segmentRows},
 	} {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/allot/allot/engine/column"
@@ -19,10 +18,8 @@ import (
 type buildSide struct {
 	chunks []*column.Chunk // one for each of the join's columns
 
-	layout keyLayout
-	keys   []rawKey
-	texts  []witnesses // by key; of those that are strings
-	table  *keyTable
+	directory directory
+	keys      int // distinct
 
 	// The rows that have key number k are rows[starts[k]:starts[k+1]], where k counts from 1.
 	// If no key repeats, starts is nil and the one row is rows[k]; or, if rows is nil too, k.
@@ -57,10 +54,7 @@ func (r *Run) build(j *plan.Join) (*buildSide, error) {
 
 // flatten returns a NULL and then a column of all the segments, as one chunk.
 func (r *Run) flatten(c plan.Column, segments []segment, rows int) (*column.Chunk, error) {
-	chunks := make([]*column.Chunk, len(segments))
-	for i, s := range segments {
-		chunks[i] = s.chunks[c.Index]
-	}
+	chunks := chunksOf(segments, c.Index)
 	memory := holding{run: r}
 	defer memory.release()
 	if err := memory.cover(int64(rows) * 24); err != nil {
@@ -95,28 +89,16 @@ func (r *Run) flatten(c plan.Column, segments []segment, rows int) (*column.Chun
 	return flat, r.reserve(flat.Size())
 }
 
-// index makes the table that finds rows by key.
-func (r *Run) index(side *buildSide, j *plan.Join, segments []segment, rows int, pause work.Pause) error {
-	side.layout, side.keys, side.texts = keyLayout{}, nil, make([]witnesses, len(j.Keys))
-	bytesPerRow := 12
-	for i, key := range j.Keys {
-		t := key.Probe.Type
-		side.keys = append(side.keys, side.layout.addRaw(t, t.Kind == vector.Decimal, false))
-		if t.InStrings() {
-			side.texts[i].shelves = r.newShelves(1)
-			bytesPerRow += 8
-		}
-	}
-	side.table = r.newKeyTable(side.layout.width(), rand.Uint64())
-	if err := r.reserve(int64(rows * bytesPerRow)); err != nil {
+// index makes it possible to find rows by key.
+func (r *Run) index(side *buildSide, j *plan.Join, segments []segment, rows int, pause work.Pause) (err error) {
+	if err := r.reserve(int64(rows) * 12); err != nil {
 		return err
 	}
-	if err := side.table.reserve(min(rows, 1<<20)); err != nil {
+	if side.directory, err = r.newDirectory(j, segments, rows); err != nil {
 		return err
 	}
 	numbers := kernel.Buffer[uint32](nil, rows)[:1] // of each row's key, from 1; 0 if it has a NULL
 	decoders, values := make([]column.Decoder, len(j.Keys)), make([]*vector.Vector, len(j.Keys))
-	var words keys
 	for _, s := range segments {
 		for from := 0; from < s.rows; from += batchRows {
 			to := min(from+batchRows, s.rows)
@@ -124,58 +106,19 @@ func (r *Run) index(side *buildSide, j *plan.Join, segments []segment, rows int,
 				values[i] = decoders[i].Range(s.chunks[key.Build], from, to)
 			}
 			numbers = numbers[:len(numbers)+to-from]
-			if err := side.insert(&words, values, numbers[len(numbers)-(to-from):]); err != nil {
+			own := numbers[len(numbers)-(to-from):]
+			if err := side.directory.insert(values, own); err != nil {
 				return err
 			}
+			dropNullKeys(own, values)
 			if err := pause(); err != nil {
 				return err
 			}
 		}
 	}
+	side.keys = side.directory.seal()
 	side.listRows(numbers)
-	side.table.seal()
 	return nil
-}
-
-func (s *buildSide) write(words *keys, values []*vector.Vector, rows int) {
-	words.reset(rows, s.layout.width())
-	for i, key := range s.keys {
-		key.put(words, values[i])
-	}
-}
-
-func (s *buildSide) insert(words *keys, values []*vector.Vector, numbers []uint32) error {
-	s.write(words, values, len(numbers))
-	if err := s.table.insert(words.words, numbers); err != nil {
-		return err
-	}
-	for i := range numbers {
-		numbers[i]++
-	}
-	for i, v := range values {
-		if v.Type.InStrings() {
-			s.texts[i].grow(s.table.len + 1)
-			if err := s.texts[i].see(0, numbers, v, 0, nil); err != nil {
-				return err
-			}
-		}
-	}
-	dropNullKeys(numbers, values)
-	return nil
-}
-
-// find stores the number of each row's key, or 0 if no row has it.
-func (s *buildSide) find(words *keys, values []*vector.Vector, numbers []uint32) {
-	s.write(words, values, len(numbers))
-	s.table.find(words.words, numbers)
-	dropNullKeys(numbers, values)
-	for i, v := range values {
-		for row, text := range v.Strings {
-			if number := numbers[row]; number != 0 && !s.texts[i].agrees(number, text) {
-				numbers[row] = 0
-			}
-		}
-	}
 }
 
 func dropNullKeys(numbers []uint32, values []*vector.Vector) {
@@ -186,10 +129,10 @@ func dropNullKeys(numbers []uint32, values []*vector.Vector) {
 
 // listRows sorts the rows by the numbers of their keys.
 func (s *buildSide) listRows(numbers []uint32) {
-	if s.table.len == len(numbers)-1 && !slices.Contains(numbers[1:], 0) {
+	if s.keys == len(numbers)-1 && !slices.Contains(numbers[1:], 0) {
 		return
 	}
-	ends, unique := make([]uint32, s.table.len+3), true
+	ends, unique := make([]uint32, s.keys+3), true
 	for _, number := range numbers {
 		if number != 0 {
 			ends[number+2]++
@@ -197,7 +140,7 @@ func (s *buildSide) listRows(numbers []uint32) {
 		}
 	}
 	if unique {
-		s.rows = kernel.Buffer(s.rows, s.table.len+1)
+		s.rows = kernel.Buffer(s.rows, s.keys+1)
 		for row, number := range numbers {
 			s.rows[number] = uint32(row)
 		}

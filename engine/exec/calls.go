@@ -36,6 +36,9 @@ type nullCounter interface {
 // hoarder is an accumulator that keeps more than a fixed amount for each group.
 type hoarder interface{ hoard() (bytes int64) }
 
+// settler is an accumulator with work to do between its last rows and its first merge.
+type settler interface{ settle() }
+
 // calls is the accumulators that a step's aggregates need. Aggregates share them where they can:
 // count(*), count(x) and sum(x) may all be one addition a row.
 type calls struct {
@@ -207,6 +210,14 @@ func (p *partial) add(all *batch, allGroups []uint32) error {
 		}
 	}
 	return p.account()
+}
+
+func (p *partial) settle() {
+	for _, a := range p.accumulators {
+		if s, ok := a.(settler); ok {
+			s.settle()
+		}
+	}
 }
 
 func (p *partial) merge(other *partial, from, to []uint32) {

@@ -102,11 +102,17 @@ func (b *batch) present(groups []uint32, v *vector.Vector) (*vector.Vector, []ui
 	if !v.HasNulls() {
 		return v, groups
 	}
-	mask, rest, values := b.fullMask(), b.vectors.next(), *v
+	mask := b.fullMask()
 	kernel.KeepFlags(mask, v.Nulls, false)
+	return b.gathered(v, mask), b.kept(groups, mask)
+}
+
+// gathered returns the rows of v that are in mask, none of which is NULL.
+func (b *batch) gathered(v *vector.Vector, mask []uint64) *vector.Vector {
+	rest, values := b.vectors.next(), *v
 	values.Nulls = nil
 	rest.Gather(&values, b.positions(mask))
-	return rest, b.kept(groups, mask)
+	return rest
 }
 
 func (n *nullCounts) mergeNulls(other *nullCounts, from, to []uint32) {

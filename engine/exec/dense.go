@@ -123,6 +123,12 @@ func (d *dense) add(worker int, b *batch) error {
 // noGroups puts every row in group 0.
 var noGroups [batchRows + kernel.Slack]uint32
 
+func (d *dense) settle(worker int) {
+	if w := d.workers[worker]; w != nil {
+		w.settle()
+	}
+}
+
 func (d *dense) parts() int { return (d.groups + d.partSize - 1) / d.partSize }
 
 func (d *dense) merge(_, part int) (segment, error) {

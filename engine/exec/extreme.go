@@ -184,15 +184,23 @@ func (e *extremeKeys) add(b *batch, groups []uint32) error {
 	if err != nil {
 		return err
 	}
-	v, groups = b.present(groups, v)
-	keys, flip := b.keys(v), e.flip()
-	if len(e.best) == 1 && len(keys) > 0 {
-		lo, hi := kernel.IntExtremes(keys)
-		keys = []int64{lo, hi}
-		groups = noGroups[:]
+	if len(e.best) == 1 && e.seen[0] { // then hardly any row is a contender
+		mask, best, all := b.fullMask(), e.best[0]^e.flip(), unknownDomain(vector.Of(vector.Int))
+		if v.Type.Kind == vector.Float {
+			all = unknownDomain(v.Type)
+		}
+		if e.highest {
+			keepKeys(b, mask, v, best, all.hi)
+		} else {
+			keepKeys(b, mask, v, all.lo, best)
+		}
+		v = b.gathered(v, mask)
 	}
+	keys, flip, nulls := b.keys(v), e.flip(), v.Nulls
 	for i, key := range keys {
-		e.offer(groups[i], key^flip)
+		if group := groups[i]; (key^flip > e.best[group] || !e.seen[group]) && (len(nulls) == 0 || !nulls[i]) {
+			e.best[group], e.seen[group] = key^flip, true
+		}
 	}
 	return nil
 }

@@ -200,9 +200,9 @@ func (f *field) valuesOfKeys(dst *vector.Vector, keys []int64) {
 	}
 }
 
-// valuesOfCodes returns the values that have the given codes.
-func (f *field) valuesOfCodes(codes []uint32) *vector.Vector {
-	v := vector.New(f.typ, len(codes))
+// valuesOfCodes makes v the values that have the given codes, and returns it.
+func (f *field) valuesOfCodes(v *vector.Vector, codes []uint32) *vector.Vector {
+	v.Reset(f.typ, len(codes))
 	switch {
 	case f.dictionary != nil:
 		for i, code := range codes {
@@ -223,5 +223,5 @@ func (f *field) chunkOfCodes(codes []uint32) *column.Chunk {
 	if f.dictionary != nil {
 		return column.OfCodes(f.typ, f.dictionary, codes)
 	}
-	return column.Encode(f.valuesOfCodes(codes), nil)
+	return column.Encode(f.valuesOfCodes(new(vector.Vector), codes), nil)
 }

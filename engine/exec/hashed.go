@@ -142,6 +142,8 @@ func (h *hashed) tableIsLoss(w *hashedWorker) bool {
 	return h.pass.hasRoom(2 * h.rows * int64(8*h.layout.width()+h.calls.bytesPerGroup))
 }
 
+func (h *hashed) settle(worker int) { h.workers[worker].partial.settle() }
+
 func (h *hashed) parts() int {
 	groups := 0
 	for _, w := range h.workers {

@@ -38,7 +38,7 @@ func (p *pass) newJoin(j *plan.Join, side int) *join {
 		f.side, f.nullable = side, j.Left || f.chunk.Nulls > 1
 		p.fields[c.ID] = f
 	}
-	if len(j.Keys) == 0 && len(j.On) == 0 && n.build.starts == nil && n.build.table.len == 1 {
+	if len(j.Keys) == 0 && len(j.On) == 0 && n.build.starts == nil && n.build.keys == 1 {
 		// The one row of a subquery is in every pair, so tests can take its values as constants.
 		for i, c := range j.Columns {
 			var value vector.Vector
@@ -70,7 +70,7 @@ func (p *pass) withConstants(tests []*expr.Expr) []*expr.Expr {
 // tabulate looks up each value that the key can have, if they are few.
 func (j *join) tabulate(key *expr.Expr) bool {
 	a := j.pass.shortAxis(key)
-	if a == nil || j.pass.reserve(8*a.size) != nil {
+	if _, isArray := j.build.directory.(*arrayDirectory); a == nil || isArray && !j.pass.worthUpTo(a.size, 16*rowsPerPoint) || j.pass.reserve(8*a.size) != nil {
 		return false
 	}
 	matches := kernel.Buffer[uint32](nil, int(a.size))
@@ -89,7 +89,8 @@ func (j *join) tabulate(key *expr.Expr) bool {
 
 // find stores each key's match: its one row if no key repeats, and else its number. No match is 0.
 func (j *join) find(words *keys, values []*vector.Vector, matches []uint32) []uint32 {
-	j.build.find(words, values, matches)
+	j.build.directory.find(words, values, matches)
+	dropNullKeys(matches, values)
 	if j.build.starts == nil && j.build.rows != nil {
 		kernel.Gather(matches, kernel.AsCodes(j.build.rows), matches, 0)
 	}
@@ -105,7 +106,7 @@ func (j *join) match(b *batch) ([]uint32, error) {
 	if len(j.probes) == 0 {
 		matches := b.buffer()
 		for i := range matches {
-			matches[i] = uint32(j.build.table.len) // the one key, unless there are no rows
+			matches[i] = uint32(j.build.keys) // the one key, unless there are no rows
 		}
 		return matches, nil
 	}

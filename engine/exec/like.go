@@ -32,7 +32,8 @@ func likeTest(f *field, like *expr.Expr, pattern string, negated bool) condition
 	// A part with capitals is in no string that has been put in lower case.
 	canMatch := !recased || like.Op == expr.OpILike ||
 		subject.Op == "lower" && c.part == strings.ToLower(c.part) || subject.Op == "upper" && c.part == strings.ToUpper(c.part)
-	c.enough = pattern == "%"+c.part+"%" && canMatch
+	c.atEnd = strings.HasSuffix(pattern, c.part)
+	c.enough = (pattern == "%"+c.part+"%" || pattern == "%"+c.part) && canMatch
 
 	var test condition = c
 	switch first := parts[0]; {
@@ -68,6 +69,7 @@ type containing struct {
 	part   string
 	fold   bool
 	probe  kernel.Probe
+	atEnd  bool // the part must end the string
 	enough bool // a row that has the part matches
 	like   computed
 }
@@ -75,7 +77,11 @@ type containing struct {
 func (c *containing) keep(b *batch, mask []uint64) error {
 	chunk := b.chunk(c.field)
 	if chunk.Form == column.Packed && (chunk.ASCII || !c.fold) && c.field.isScanned() && b.isWhole() && kernel.Count(mask) > b.n/8 {
-		if kernel.And(mask, c.search(b, chunk.Text)); c.enough {
+		search := c.search
+		if c.atEnd {
+			search = c.searchEnds
+		}
+		if kernel.And(mask, search(b, chunk.Text)); c.enough {
 			return nil
 		}
 	}
@@ -103,6 +109,19 @@ func (c *containing) search(b *batch, text column.Strings) []uint64 {
 					found[row/64] |= 1 << (row % 64)
 				}
 			}
+		}
+	}
+	return found
+}
+
+// searchEnds returns a mask of the rows that end with the part.
+func (c *containing) searchEnds(b *batch, text column.Strings) []uint64 {
+	const caseBit = 0x20
+	found, last, ends := b.emptyMask(), c.part[len(c.part)-1]|caseBit, text.Ends[b.from:b.to+1]
+	for row, end := range ends[1:] {
+		start := int(end) - len(c.part)
+		if start >= int(ends[row]) && text.Data[end-1]|caseBit == last && c.startsAt(text.Data[start:]) {
+			found[row/64] |= 1 << (row % 64)
 		}
 	}
 	return found

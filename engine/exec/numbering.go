@@ -26,7 +26,7 @@ func (p *pass) numberingOf(e *expr.Expr) *numbering {
 		}
 	}
 	a := p.shortAxis(e)
-	if a == nil || a.size > nearPoints && a.field.dictionary == nil {
+	if e.Op == expr.OpCase && (a == nil || a.size > nearPoints && a.field.dictionary == nil) {
 		if n := p.numberingOfCases(e); n != nil {
 			return n
 		}
@@ -45,23 +45,15 @@ func (p *pass) numberingOf(e *expr.Expr) *numbering {
 func (p *pass) numberingOfCases(e *expr.Expr) *numbering {
 	var tests []condition
 	results := vector.New(e.Type, 0)
-	switch {
-	case e.Op == expr.OpCase:
-		for i, arg := range e.Args {
-			switch {
-			case i%2 == 0 && i < len(e.Args)-1:
-				tests = append(tests, p.conjunction([]*expr.Expr{arg}))
-			case arg.Op == expr.OpConst:
-				results.Append(arg.Value)
-			default:
-				return nil
-			}
+	for i, arg := range e.Args {
+		switch {
+		case i%2 == 0 && i < len(e.Args)-1:
+			tests = append(tests, p.conjunction([]*expr.Expr{arg}))
+		case arg.Op == expr.OpConst:
+			results.Append(arg.Value)
+		default:
+			return nil
 		}
-	case e.Type.Kind == vector.Bool:
-		tests = p.conditions([]*expr.Expr{e, not(e)})
-		results.Ints, results.Nulls = []int64{1, 0, 0}, []bool{false, false, true}
-	default:
-		return nil
 	}
 	return p.numberingOfTable(results, func(b *batch) ([]uint32, error) {
 		branches, rest := b.buffer(), b.fullMask()

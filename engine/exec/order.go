@@ -40,40 +40,6 @@ func (r *Run) selectOrdered(s source, emit func(segment) error) error {
 	return nil
 }
 
-// segmentsOfBest leaves out the segments that hold none of a few best rows, going by the first key
-// alone. The other columns then need not be loaded, or read, for the rest of the table.
-func (r *Run) segmentsOfBest(s source) (source, error) {
-	order, want := s.step.Select.Order[:1], wanted(s.step.Select)
-	used := expr.Predicate(expr.OpAnd, append([]*expr.Expr{order[0].Expr}, s.step.From.Filter...)...).Columns()
-	scout := s
-	scout.columns = slices.DeleteFunc(slices.Clone(s.columns), func(c plan.Column) bool { return !slices.Contains(used, c.ID) })
-	if s.step.From.Table == nil || len(s.step.Joins) > 0 || len(scout.columns) == len(s.columns) || want > int64(len(s.numbers)/3) {
-		return s, nil
-	}
-	// Rows that tie with the last one wanted may yet beat it, so all of them must be found.
-	best, err := r.rank(scout, order, nil, 2*want+16)
-	if err != nil {
-		return s, err
-	}
-	defer best.memory.release()
-	rows, key := best.sorted, &best.columns[0]
-	end := int(min(want, int64(len(rows))))
-	for end < len(rows) && compareBy(order[0], key, int(rows[end-1]), key, int(rows[end])) == 0 {
-		end++
-	}
-	if int64(end) == best.want {
-		return s, nil
-	}
-	s.numbers = nil
-	for _, row := range rows[:end] {
-		s.numbers = append(s.numbers, int(best.segments.Ints[row]))
-	}
-	slices.Sort(s.numbers)
-	s.numbers = slices.Compact(s.numbers)
-	r.note(s.step, "the best rows lie in %d segments", len(s.numbers))
-	return s, nil
-}
-
 // rank returns the want best rows, with their sorted set.
 func (r *Run) rank(s source, order []plan.Order, outputs []*expr.Expr, want int64) (*ranking, error) {
 	p, err := r.open(s)

@@ -19,7 +19,7 @@ type pass struct {
 	fields    map[expr.ColumnID]*field
 	constants map[expr.ColumnID]*expr.Expr
 	filter    condition
-	joins     []*join
+	probes    []*join
 	morsels   []morsel
 
 	rowsIn    int64
@@ -58,8 +58,8 @@ func (r *Run) open(s source) (*pass, error) {
 	p.cutMorsels()
 	p.filter = p.conjunction(s.step.From.Filter)
 	p.narrowFields()
-	for i := range s.step.Joins {
-		p.joins = append(p.joins, p.newJoin(&s.step.Joins[i], i+1))
+	for i := range s.joins {
+		p.probes = append(p.probes, p.newJoin(&s.joins[i], i+1))
 	}
 	return p, nil
 }

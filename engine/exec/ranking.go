@@ -100,8 +100,7 @@ func (r *ranking) keepPromising(b *batch, mask []uint64, v *vector.Vector) {
 		keepUpTo(b.keys(&last)[0])
 	}
 	if n := kernel.Count(mask); int64(n)/4 > r.want {
-		left := b.vectors.next()
-		left.Gather(&vector.Vector{Ints: keys}, b.positions(mask))
+		left := b.gathered(&vector.Vector{Ints: keys}, mask)
 		place := int(r.want) - 1
 		if r.order[0].Descending {
 			place = n - 1 - place

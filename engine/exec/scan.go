@@ -111,10 +111,10 @@ func (p *pass) push(v *visit, b *batch, join int) error {
 	switch {
 	case b.n == 0:
 		return nil
-	case join == len(p.joins):
+	case join == len(p.probes):
 		return v.consume(v, b)
 	}
-	return p.joins[join].probe(v, b)
+	return p.probes[join].probe(v, b)
 }
 
 // batchAt returns a worker's batch, set on the chunks of one segment.

@@ -18,12 +18,11 @@ func (t *keyTable) seal() {
 	s := screen{bits: make([]uint64, 1<<bits/64), shift: 32 - bits}
 	for slot := range 1 << t.bits {
 		head := t.slots[slot*(t.width+1)]
-		if head == 0 {
-			s.vacant = uint32(slot) << (32 - t.bits)
-			continue
-		}
-		bit := head >> 32 >> s.shift
-		s.bits[bit/64] |= 1 << (bit % 64)
+		bit := head >> 32 >> (s.shift & 63)
+		s.bits[bit/64] |= min(head, 1) << (bit % 64)
+	}
+	for t.slots[t.home(s.vacant)] != 0 {
+		s.vacant += 1 << (32 - t.bits)
 	}
 	t.screen = s
 }
@@ -35,9 +34,7 @@ func (s screen) divert(hashes []uint32) {
 	}
 	for i, hash := range hashes {
 		bit := hash >> (s.shift & 31)
-		if s.bits[bit/64]>>(bit%64)&1 == 0 {
-			hash = s.vacant
-		}
-		hashes[i] = hash
+		present := -uint32(s.bits[bit/64] >> (bit % 64) & 1)
+		hashes[i] = hash&present | s.vacant&^present
 	}
 }

@@ -28,7 +28,11 @@ func (r *Run) selectStored(s source, mayStop bool, emit func(segment) error) err
 	}
 	for rest := s.numbers; len(rest) > 0 && out.left > 0; rest, wave = rest[len(s.numbers):], 4*wave {
 		s.numbers = rest[:min(wave, len(rest))]
-		p, err := r.open(s)
+		some, err := r.segmentsWithRows(s)
+		if err != nil {
+			return err
+		}
+		p, err := r.open(some)
 		if err != nil {
 			return err
 		}

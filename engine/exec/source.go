@@ -12,13 +12,14 @@ import (
 type source struct {
 	step    *plan.Step
 	columns []plan.Column
+	joins   []plan.Join
 	numbers []int     // of the segments
 	rows    []int     // by number
 	stored  []segment // by number, unless the step reads a table
 }
 
 func (r *Run) source(step *plan.Step) source {
-	s := source{step: step, columns: step.From.Columns}
+	s := source{step: step, columns: step.From.Columns, joins: step.Joins}
 	if t := step.From.Table; t != nil {
 		s.rows, s.numbers = t.Segments(), prune(&step.From)
 		return s

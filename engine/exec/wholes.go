@@ -51,7 +51,7 @@ func zeroNulls(numbers []uint32, v *vector.Vector) {
 
 func isWhole(e *expr.Expr) bool {
 	if e.Type.Kind != vector.Float {
-		return e.Type.Kind == vector.Int || e.Type.Kind == vector.Date
+		return e.Type.Kind == vector.Int || e.Type.Kind == vector.Date || e.Type.Kind == vector.Bool
 	}
 	switch e.Op {
 	case expr.OpConst:
@@ -68,6 +68,8 @@ func isWhole(e *expr.Expr) bool {
 func (p *pass) rangeOf(e *expr.Expr) (lo, hi int64, ok bool) {
 	var ends [2]float64
 	switch f := p.soleField(e); {
+	case e.Type.Kind == vector.Bool:
+		ends[1] = 1
 	case e.Op == expr.OpModulo && e.Args[1].Op == expr.OpConst:
 		ends[1] = math.Abs(float64(e.Args[1].Value.Ints[0]))
 		ends[0] = -ends[1]
