@@ -72,6 +72,7 @@ func benchmarks() map[string]*expr.Expr {
 		"text contains":    call("like", "s", "'%ab%'"),
 		"text pieces":      call("like", "s", "'O%a_ of%y'"),
 		"text ilike":       call("ilike", "s", "'%AB%'"),
+		"text regexp":      call("~", "s", "'[a-c]{3}[0-9]'"),
 		"text upper":       call("upper", "s"),
 		"text length":      call("length", "s"),
 		"text substr":      call("substr", "s", 7, 4),
@@ -86,7 +87,9 @@ func benchmarks() map[string]*expr.Expr {
 }
 
 func BenchmarkEval(b *testing.B) {
-	in, cases := expr.Input(benchmarkRows(4096)), benchmarks()
+	batch := benchmarkRows(4096)
+	batch[column("s").Column].ASCII = true
+	in, cases := expr.Input(batch), benchmarks()
 	for _, name := range slices.Sorted(maps.Keys(cases)) {
 		b.Run(name, func(b *testing.B) {
 			ev := expr.NewEvaluator(cases[name])

@@ -118,7 +118,8 @@ type call struct {
 	lowered       []byte        // of ILIKE
 	days          []dayAnswer   // of mapDays
 	zone          *zone         // of AT TIME ZONE
-	regexp        expression    // the last that a row asked for
+	regexp        *expression   // the last that a row asked for
+	automaton     *automaton    // of a constant one
 }
 
 func (c *call) eval() (*vector.Vector, error) {

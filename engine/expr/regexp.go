@@ -28,11 +28,13 @@ type expression struct {
 	source, flags string
 	size          int    // of its program
 	needed        string // is in every text that matches
+	tree          *syntax.Regexp
+	program       *syntax.Prog // of a constant, for which an automaton pays
 }
 
-func compileRegexp(op Op, source, flags string) (expression, error) {
+func compileRegexp(op Op, source, flags string) (*expression, error) {
 	if len(source) > maxPatternBytes {
-		return expression{}, errLongPattern
+		return nil, errLongPattern
 	}
 	modes := []string{"(?s)"}
 	if op == "~*" {
@@ -41,21 +43,21 @@ func compileRegexp(op Op, source, flags string) (expression, error) {
 	for _, flag := range flags {
 		mode, known := map[rune]string{'i': "(?i)", 'c': "(?-i)", 's': "(?s-m)", 'm': "(?m-s)", 'n': "(?m-s)"}[flag]
 		if !known && (flag != 'g' || op != "regexp_replace") {
-			return expression{}, fmt.Errorf("%s has no flag %q; the flags are i, c, s, m and n, and g to replace every match", op, flag)
+			return nil, fmt.Errorf("%s has no flag %q; the flags are i, c, s, m and n, and g to replace every match", op, flag)
 		}
 		modes = append(modes, mode)
 	}
 	whole := strings.Join(modes, "") + source
 	tree, err := syntax.Parse(whole, syntax.Perl)
 	if err != nil {
-		return expression{}, fmt.Errorf("invalid regular expression %.100q: %w", source, err)
+		return nil, fmt.Errorf("invalid regular expression %.100q: %w", source, err)
 	}
 	size := programSize(tree)
 	if size > 2*maxPatternBytes {
-		return expression{}, fmt.Errorf("the regular expression %.100q is too large once its repeats are written out; lower their counts", source)
+		return nil, fmt.Errorf("the regular expression %.100q is too large once its repeats are written out; lower their counts", source)
 	}
 	compiled, err := regexp.Compile(whole)
-	return expression{Regexp: compiled, source: source, flags: flags, size: size, needed: neededText(tree)}, err
+	return &expression{Regexp: compiled, source: source, flags: flags, size: size, needed: neededText(tree), tree: tree}, err
 }
 
 // programSize is about how many instructions a regular expression compiles to.
@@ -86,18 +88,29 @@ func neededText(re *syntax.Regexp) (longest string) {
 	return longest
 }
 
-func (re expression) mayMatch(s string) bool { return strings.Contains(s, re.needed) }
+// verdict is a quick answer to whether s matches, which may be undecided.
+func (c *call) verdict(re *expression, s string) state {
+	switch {
+	case !strings.Contains(s, re.needed):
+		return unmatched
+	case re.program == nil:
+		return undecided
+	case c.automaton == nil:
+		c.automaton = newAutomaton(re.program)
+	}
+	return c.automaton.verdict(s)
+}
 
-// first returns the places of the first match and its groups, or nil.
-func (re expression) first(s string) []int {
-	if !re.mayMatch(s) {
+// firstMatch returns the places of a match and its groups, or nil.
+func (c *call) firstMatch(re *expression, s string) []int {
+	if c.verdict(re, s) == unmatched {
 		return nil
 	}
 	return re.FindStringSubmatchIndex(s)
 }
 
 // regexpOf returns the regular expression of a row.
-type regexpOf func(c *call, row int) (expression, error)
+type regexpOf func(c *call, row int) (*expression, error)
 
 // withRegexp builds a function whose second argument is a regular expression. A constant one is
 // compiled once, here.
@@ -114,28 +127,37 @@ func withRegexp(result vector.Kind, flagsAt int, makeRoutine func(regexpOf) rout
 		if err != nil {
 			return nil, err
 		}
-		run := makeRoutine(func(c *call, row int) (expression, error) { return re, c.allowSearch(c.text(0, row), re.size) })
+		if re.program, err = syntax.Compile(re.tree.Simplify()); err != nil {
+			return nil, err
+		}
+		run := makeRoutine(func(c *call, row int) (*expression, error) { return re, c.allowSearch(c.text(0, row), re.size) })
 		return node(op, vector.Of(result), method{run: run}, args...), nil
 	}
 }
 
 // varyingRegexp compiles a row's regular expression whenever it differs from that of the row before.
 func varyingRegexp(flagsAt int) regexpOf {
-	return func(c *call, row int) (_ expression, err error) {
+	return func(c *call, row int) (_ *expression, err error) {
 		source, flags := c.text(1, row), c.textOr(flagsAt, row, "")
-		if c.regexp.Regexp == nil || c.regexp.source != source || c.regexp.flags != flags {
-			if c.regexp, err = compileRegexp(c.expr.Op, source, flags); err == nil {
-				err = c.evaluator.interruption()
+		if c.regexp == nil || c.regexp.source != source || c.regexp.flags != flags {
+			c.regexp, err = compileRegexp(c.expr.Op, source, flags)
+			if err = cmp.Or(err, c.evaluator.interruption()); err != nil {
+				return nil, err
 			}
 		}
-		return c.regexp, cmp.Or(err, c.allowSearch(c.text(0, row), c.regexp.size))
+		return c.regexp, c.allowSearch(c.text(0, row), c.regexp.size)
 	}
 }
 
 func matchRegexp(of regexpOf) routine {
 	return tryInts(func(c *call, row int) (int64, error) {
 		re, err := of(c, row)
-		return bit(err == nil && re.mayMatch(c.text(0, row)) && re.MatchString(c.text(0, row))), err
+		if err != nil {
+			return 0, err
+		}
+		s := c.text(0, row)
+		verdict := c.verdict(re, s)
+		return bit(verdict == matched || verdict == undecided && re.MatchString(s)), nil
 	})
 }
 
@@ -155,7 +177,7 @@ func extractRegexp(of regexpOf) routine {
 			return "", err
 		}
 		s := c.text(0, row)
-		part, _ := group(s, re.first(s), c.intOr(2, row, 0))
+		part, _ := group(s, c.firstMatch(re, s), c.intOr(2, row, 0))
 		return part, nil
 	})
 }
@@ -168,7 +190,7 @@ func substringRegexp(of regexpOf) routine {
 			return "", err
 		}
 		s := c.text(0, row)
-		part, found := group(s, re.first(s), int64(min(re.NumSubexp(), 1)))
+		part, found := group(s, c.firstMatch(re, s), int64(min(re.NumSubexp(), 1)))
 		if !found {
 			c.out.SetNull(row)
 		}
@@ -197,8 +219,8 @@ func replaceRegexp(of regexpOf) routine {
 	})
 }
 
-func (c *call) matchesToReplace(re expression, s string) ([][]int, error) {
-	if !re.mayMatch(s) {
+func (c *call) matchesToReplace(re *expression, s string) ([][]int, error) {
+	if c.verdict(re, s) == unmatched {
 		return nil, nil
 	}
 	if !strings.Contains(re.flags, "g") {
