@@ -73,7 +73,8 @@ func (l *load) sample(ctx context.Context, i, j int, run *column.Run) *sample {
 }
 
 // choose makes a dictionary, sized for the rows that are wanted now, unless most of the table's
-// strings would be distinct. It reports whether it did.
+// strings would be distinct. It reports whether it did. Short of that, a dictionary can double the
+// time of the first query, but makes every later grouping about ten times faster.
 func (p *stringPolicy) choose(s *sample, tableRows, wantedRows, capacity int64) bool {
 	d, distinct := column.NewDictionary(), s.distinctIn(tableRows)
 	switch {

@@ -119,6 +119,7 @@ func TestHeaders(t *testing.T) {
 		{"a,b\n", "a text: ; b text: "},
 		{"a,b\nc,d\n", "a text: c; b text: d"},
 		{"Who,Sales,Sales\nname,n,sum\nx,1,2\ny,3,4\n", "name text: x|y; n bigint: 1|3; sum bigint: 2|4"},
+		{"a,b\n,-\nx,2\ny,4\n", "a text: x|y; b bigint: 2|4"},
 		{"a,a\nkg,cm\n1,2\n3,4\n", "a bigint: 1|3; a_2 bigint: 2|4"},
 		{"id;n;m\n1;0,1;7\n2;0,2;8\n\nTotal;0,3;\n", "id bigint: 1|2; n double precision: 0.1|0.2; m bigint: 7|8"},
 		{"Title\na,b\nc,d\n", "a text: c; b text: d"},

@@ -85,10 +85,13 @@ func (s *sample) standsOut(i int) bool {
 	return false
 }
 
-// isUnits reports whether row i holds nothing but words above columns of numbers, such as kg or %.
+// isUnits reports whether row i holds nothing but dashes, or words above columns of numbers, such as kg or %.
 func (s *sample) isUnits(i int) (found bool) {
 	if i+2 >= len(s.rows) || len(s.rows[i].cells) < 2 || s.rows[i].unreadable != nil {
 		return false
+	}
+	if strings.Trim(strings.Join(s.rows[i].cells, ""), "-") == "" {
+		return true
 	}
 	for column, cell := range s.rows[i].cells {
 		if cell == "" || isNullMarker([]byte(cell)) {
