@@ -22,7 +22,7 @@ const null, fieldEnd, rowEnd, answerEnd = "␀", "␟", "␞", "␝"
 const duckDBSettings = `
 SET autoinstall_known_extensions = false; SET autoload_known_extensions = false; SET threads = 1;
 SET disabled_optimizers = 'row_group_pruner';
-SET integer_division = true; SET default_null_order = 'nulls_last_on_asc_first_on_desc';
+SET TimeZone = 'UTC'; SET integer_division = true; SET default_null_order = 'nulls_last_on_asc_first_on_desc';
 .mode list
 .headers off
 .nullvalue ` + null + `

@@ -155,6 +155,8 @@ func (g *generator) literals(class, value string) (exact string, near []string) 
 		return "DATE " + quoted, []string{"(DATE " + quoted + " - 1)", "TIMESTAMP '" + value + " 00:00:00'", "TIMESTAMP '" + value + " 00:00:01'"}
 	case "timestamp":
 		return "TIMESTAMP " + quoted, []string{"DATE '" + value[:len("2024-12-31")] + "'", "(TIMESTAMP " + quoted + " + INTERVAL '1 microsecond')"}
+	case "instant":
+		return "TIMESTAMPTZ " + quoted, []string{quoted}
 	case "time":
 		return "TIME " + quoted, nil
 	}

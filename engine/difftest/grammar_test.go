@@ -25,6 +25,7 @@ var grammar = map[string][]string{
 	"dateunit":   {"year", "quarter", "month", "week", "day", "decade"},
 	"timeunit":   {"{dateunit}", "hour", "minute", "second"},
 	"part":       {"year", "year", "quarter", "month", "week", "day", "dow", "isodow", "doy", "isoyear", "decade", "century"},
+	"zone":       {"'UTC'", "'America/New_York'", "'Australia/Lord_Howe'"},
 	"fixed span": {"INTERVAL '1 day'", "INTERVAL '36 hours'", "INTERVAL '90' MINUTE", "INTERVAL '2 weeks'"},
 	"span":       {"{fixed span}", "INTERVAL '1 month'", "INTERVAL '1' YEAR", "INTERVAL '13 months 2 days'"},
 
@@ -75,7 +76,7 @@ var grammar = map[string][]string{
 		"substr({text}, {count})", "substr({text}, {count}, {digit})", "substring({text} FROM 2 FOR 3)", "left({text}, {offset})", "right({text}, {offset})",
 		"replace({text}, {text constant}, {text})", "reverse({text})", "repeat({text}, {digit})", "lpad({text}, {digit}, 'é.')", "rpad({text}, 7, '*')",
 		"split_part({text column} || '', 'e', {count})", "split_part({text column} || '', ' ', -1)", "translate({text}, 'aeé', 'Ω1')", "md5({text})",
-		"chr((65 + abs({int}) % 900)::integer)", `regexp_replace({text}, {regexp}, '<\0>')`, "regexp_replace({text}, {regexp}, '', 'g')",
+		"chr((224 + abs({int}) % 740)::integer)", `regexp_replace({text}, {regexp}, '<\0>')`, "regexp_replace({text}, {regexp}, '', 'g')",
 		"regexp_extract({text}, {regexp})", "({int})::text", "({decimal column})::text", "({date})::text", "({timestamp})::text", "({bool})::text",
 		"strftime({timestamp}, '%Y-%m-%d %H:%M:%S.%f %j %a %b %I%p')", "«to_char¦strftime»({date}, «'YYYY-MM'¦'%Y-%m'»)", "monthname({date})", "dayname({timestamp})",
 		"CASE WHEN {bool} THEN {text} ELSE {text} END", "coalesce({text}, {text})", "nullif({text}, {text})", "least({text}, {text})",
@@ -103,6 +104,7 @@ var grammar = map[string][]string{
 		"«(¦regexp_matches(»({text})« ~ ¦, »{regexp})", "«(¦regexp_matches(»({text})« ~* 'B'¦, 'B', 'i'»)",
 	},
 	"value": {"{int}", "{decimal}", "{finite}", "{float}", "{text}", "{bool}", "{date}", "{timestamp}", "{column}",
+		"({instant column} AT TIME ZONE {zone})", "({timestamp column} AT TIME ZONE {zone})", "({instant column} < {timestamp})",
 		"({timestamp})::time", "({time column} + {fixed span})", "({nanos column})::date", "({nanos column} < {timestamp})", "({real column} {compare} {decimal})"},
 	"approximate": {
 		"ln(abs({finite}) + 1)", "log10(abs({int}) + 1)", "log2(abs({finite}) + 0.5)", "log(3, abs({int}) + 2)", "exp({finite} % 20)", "cbrt({float})",
@@ -146,6 +148,27 @@ var grammar = map[string][]string{
 		"median(({measure})«¦::DOUBLE»){only}", "percentile_cont({fraction}) WITHIN GROUP (ORDER BY ({measure})«¦::DOUBLE»)",
 		"percentile_cont(0.9) WITHIN GROUP (ORDER BY {finite column} DESC)", "sum({finite column}) / nullif(count(*), 0)",
 	},
+
+	// For [generator.large].
+	"unique": {"uid", "url"},
+	"unique text": {
+		"{unique}", "lower({unique})", "upper({unique})", "left({unique}, {count})", "right({unique}, {offset})", "substr({unique}, {count}, {count})",
+		"substr({unique}, {count})", "split_part({unique}, '/', {count})", "({unique} || {text column})", "upper({unique} || 'é')",
+		"regexp_extract({unique}, 'ab([0-9]+)', 1)", "CASE WHEN {test} THEN {unique} ELSE 'é' END",
+	},
+	"part of unique": {"'%ab1%'", "'%AB%'", "'a1%'", "'%0f'", "'%a_c%1%'", "'HTTP://x/3%'", "'http://x/%é%'", "'%/%É%'", "'_b%'", "'%/a%'"},
+	"near unique":    {"''", "'7'", "'c0de'", "'HTTP://x/'", "'HTTP://x/8a'", "'HTTP://x/8a00f'", "'z'"},
+	"unique test": {
+		"{unique text} {not}LIKE {part of unique}", "{unique} {not}LIKE {part of unique}", "{unique} {not}ILIKE {part of unique}",
+		"{unique} {compare} {near unique}", "{near unique} {compare} {unique}", "contains({unique}, 'f0')", "«regexp_like¦regexp_matches»({unique}, 'ab[0-4]+c')",
+	},
+	"many keys":         {"{unique}", "{unique text}", "long", "noise", "wide", "(id / 2)", "fine"},
+	"second key":        {"", "", ", {column}"},
+	"kind":              {"INNER", "LEFT"},
+	"little":            {"nought", "tiny", "small", "medium", "(SELECT * FROM small ORDER BY w, id LIMIT 9)"},
+	"after join":        {"", "", " WHERE b.id IS NULL", " WHERE coalesce(b.k, 0) < 3", " WHERE a.id < 100"},
+	"large equality":    {"a.id = b.id * 3", "a.uid = b.uid", "a.long = b.long AND a.k = b.k", "a.url = b.url AND b.flag", "a.id = b.id AND a.id > 200000"},
+	"lopsided equality": {"a.w = b.id", "a.w = b.w AND a.tag = b.tag", "a.amount = b.amount", "left(a.uid, 4) = b.uid", "a.w = b.id AND b.flag"},
 
 	// Each of these overflows on some rows.
 	"overflow": {

@@ -20,6 +20,12 @@ func (q query) ours() string   { return dialects.ReplaceAllString(q.text, "$1") 
 func (q query) theirs() string { return dialects.ReplaceAllString(q.text, "$2") }
 
 func (g *generator) query() query {
+	switch g.IntN(40) {
+	case 0:
+		return g.large()
+	case 1, 2:
+		return g.groupsOfCSV()
+	}
 	return pick(g,
 		g.projection, g.projection, g.projection, g.count, g.count, g.count, g.totals, g.totals, g.groups, g.groups, g.groups, g.groups,
 		g.topRows, g.topRows, g.distinct, g.join, g.join, g.join, g.nested, g.nested, g.combined, g.overflow,
@@ -97,6 +103,11 @@ func (g *generator) totals() query {
 func (g *generator) groups() query {
 	t := g.from(anySize)
 	return g.grouped(t.name+g.expand("{where}"), t.isLarge())
+}
+
+func (g *generator) groupsOfCSV() query {
+	g.scope = []source{{testTable: g.tables[slices.IndexFunc(g.tables, func(t *testTable) bool { return t.name == sheetOf })]}}
+	return g.grouped(sheet()+g.expand("{where}"), false)
 }
 
 // grouped aggregates rows by keys. If there may be many groups, it keeps the first or sums them up.

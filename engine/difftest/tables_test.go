@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -56,7 +57,7 @@ var columns = []column{
 		`'Ωμέγα', 'Привет мир', '日本語', '😀 ok', 'x-y-z', 'a string that is longer than any prefix', 'a string that is longer than most'`)},
 	{"code", "text", 20, "'c' || lpad((r % 700)::VARCHAR, 3, '0')"},
 	{"uid", "text", 25, "substr(md5(r::VARCHAR), 1, 4 + q % 20)"},
-	{"batch", "text", 0, "'batch ' || chr((65 + i * 20 // n)::INTEGER)"},
+	{"url", "text", 40, "'HTTP://x/' || substr(md5(q::VARCHAR), 1, 9) || CASE WHEN i * 4 > n * 3 THEN '/É' ELSE '/E' END"},
 	{"blank", "text", 1, "''"},
 
 	{"flag", "bool", 5, "r % 3 = 0"},
@@ -70,12 +71,17 @@ var columns = []column{
 	{"hourly", "timestamp", 6, "TIMESTAMP '2020-02-27' + to_hours(r % 100)"},
 	{"nano", "nanos", 8, "make_timestamp_ns(1700000000000000000 + r % 5000)"},
 	{"clock", "time", 8, "TIME '00:00' + to_seconds(r % 86400)"},
+	{"moment", "instant", 9, "TIMESTAMPTZ '2024-03-01 00:00:00+00' + to_minutes(r % 400000)"},
+
+	// This is last, as the column of a partition is.
+	{"batch", "text", 0, "'batch ' || chr((65 + i * 20 // n)::INTEGER)"},
 }
 
 // testTable is a folder of Parquet files, and a table in DuckDB's own format with the same rows.
 type testTable struct {
 	name                   string
 	rows, files, groupRows int
+	partitioned            bool                // it has a folder for each batch
 	weight                 int                 // how often it is queried
 	samples                map[string][]string // values of each column
 }
@@ -90,6 +96,7 @@ func makeTables(t *testing.T, dir string, seed uint64) []*testTable {
 		{name: "lone", rows: 1, files: 1, groupRows: 2048, weight: 2},
 		{name: "tiny", rows: 23, files: 2, groupRows: 2048, weight: 14},
 		{name: "small", rows: 300, files: 4, groupRows: 2048, weight: 36},
+		{name: "hive", rows: 500, partitioned: true, weight: 10},
 		{name: "medium", rows: 9000, files: 2, groupRows: 2048, weight: 24},
 		{name: "large", rows: 60_000, files: 2, groupRows: 20_480, weight: 15},
 		{name: "largest", rows: 280_000, files: 1, groupRows: 143_360, weight: 1},
@@ -138,9 +145,31 @@ func (t *testTable) script(seed uint64) string {
 		script += fmt.Sprintf("COPY (FROM made WHERE id * %d // %d = %d) TO '%s/%[3]d.parquet' (ROW_GROUP_SIZE %[5]d);\n",
 			t.files, max(t.rows, 1), file, t.name, t.groupRows)
 	}
+	if t.partitioned {
+		script += fmt.Sprintf("COPY made TO '%s' (FORMAT parquet, PARTITION_BY batch);\n", t.name)
+	}
+	if t.name == sheetOf {
+		script += "COPY made TO 'sheet.csv' (DELIMITER ';', FORCE_QUOTE (word));\n"
+	}
 	return script + fmt.Sprintf(`CREATE TABLE %s AS SELECT * REPLACE (%s) FROM made;
 		(FROM made ORDER BY hash(id) LIMIT 20) UNION ALL SELECT min(COLUMNS(*)) FROM made UNION ALL SELECT max(COLUMNS(*)) FROM made`,
 		t.name, strings.Join(widened, ", "))
+}
+
+// sheetOf is the table that is also saved as CSV.
+const sheetOf = "small"
+
+// sheet is that table, with every column whose type CSV can show read from there.
+func sheet() string {
+	var items []string
+	for _, c := range columns {
+		from := "sheet."
+		if c.nullsIn == 1 || slices.Contains([]string{"decimal", "bigdecimal", "real", "nanos"}, c.class) {
+			from = sheetOf + "."
+		}
+		items = append(items, from+c.name)
+	}
+	return fmt.Sprintf("«(SELECT %s FROM 'sheet.csv' JOIN %s USING (id))¦%[2]s» AS s", strings.Join(items, ", "), sheetOf)
 }
 
 func replaceWords(s string, with map[string]string) string {
