@@ -14,6 +14,7 @@ import (
 
 	"github.com/allot/allot/engine"
 	"github.com/allot/allot/engine/sql"
+	"github.com/allot/allot/engine/vector"
 	"github.com/allot/allot/engine/work"
 )
 
@@ -147,6 +148,37 @@ func TestAQueryThatNeedsTooMuchMemoryFailsAlone(t *testing.T) {
 	}
 	if err := limit.Reserve(limit.Bytes); err != nil {
 		t.Errorf("memory was kept: %v", err)
+	}
+}
+
+// rowCounter is a sink that fails once it has had some rows.
+type rowCounter struct{ rows, most int }
+
+var errPlenty = errors.New("that will do")
+
+func (*rowCounter) Columns([]engine.Column) error { return nil }
+func (c *rowCounter) Rows(columns []vector.Vector) error {
+	if c.rows += columns[0].Len(); c.rows > c.most {
+		return errPlenty
+	}
+	return nil
+}
+
+func TestAResultOfAnySizeStreamsInLittleMemory(t *testing.T) {
+	sales := newBench(t, roomy)
+	for _, b := range []bench{sales, sales.with(cramped)} {
+		limit := &work.Limit{Bytes: 32 << 20}
+		query := engine.Query{SQL: "select a.note, a.weight * b.id from sales a, (select id from sales limit 10000) b", Catalog: b.folder, Memory: limit}
+		if _, err := b.Engine.Run(t.Context(), query, &rowCounter{most: 3_000_000}); !errors.Is(err, errPlenty) {
+			t.Errorf("got %v", err)
+		}
+		query.SQL = "select max(length(repeat(note, 1000))) from sales"
+		if _, err := b.Engine.Run(t.Context(), query, &rowCounter{most: 1}); !errors.Is(err, work.ErrMemory) {
+			t.Errorf("got %v", err)
+		}
+		if err := limit.Reserve(limit.Bytes); err != nil {
+			t.Errorf("memory was kept: %v", err)
+		}
 	}
 }
 

@@ -33,7 +33,7 @@ type Column struct {
 	Type vector.Type
 }
 
-// Sink receives a result. Calls come one at a time, while the query holds no core, and an error ends
+// Sink receives a result. Calls come one at a time, from a goroutine that holds no core, and an error ends
 // the query. A query may still fail after some rows.
 type Sink interface {
 	// Columns is called once, first.

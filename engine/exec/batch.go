@@ -13,8 +13,9 @@ const batchRows = 4096
 // batch is some rows of a pass. It holds where they are, and reads a column only when asked to.
 // Whatever it returns is valid until it is given other rows.
 type batch struct {
-	pass *pass
-	n    int
+	pass   *pass
+	n      int
+	memory *holdings // of the worker
 
 	worker   int
 	at       int // which segment, in the source's numbers
@@ -88,7 +89,7 @@ func (b *batch) window(from, to int) {
 
 // under makes b an empty child of parent, to be given n of its rows.
 func (b *batch) under(parent *batch, n int) *batch {
-	b.pass, b.worker, b.at, b.chunks = parent.pass, parent.worker, parent.at, parent.chunks
+	b.pass, b.memory, b.worker, b.at, b.chunks = parent.pass, parent.memory, parent.worker, parent.at, parent.chunks
 	b.window(parent.from, parent.to)
 	b.n = n
 	return b
@@ -281,7 +282,7 @@ func (b *batch) eval(e *expr.Expr) (*vector.Vector, error) {
 		if b.evaluators == nil {
 			b.evaluators = map[*expr.Expr]*expr.Evaluator{}
 		}
-		evaluator = expr.NewEvaluator(e)
+		evaluator = b.pass.newEvaluator(e, b.memory)
 		b.evaluators[e] = evaluator
 	}
 	v, err := evaluator.Eval(b)

@@ -39,13 +39,13 @@ func (r *Run) build(j *plan.Join) (*buildSide, error) {
 		return nil, fmt.Errorf("%w: a join holds at most %d rows of its smaller side; filter that more", work.ErrMemory, math.MaxInt32)
 	}
 	side := &buildSide{chunks: make([]*column.Chunk, len(j.Columns))}
-	err = r.team.EachLong(r.ctx, 1+len(j.Columns), func(_, task int, pause work.Pause) (err error) {
+	err = r.team.EachLong(r.ctx, 1+len(j.Columns), func(_, task int, turn *work.Turn) (err error) {
 		if task > 0 {
 			side.chunks[task-1], err = r.flatten(j.Columns[task-1], segments, rows)
 			return err
 		}
 		for err = errCollision; errors.Is(err, errCollision); {
-			err = r.index(side, j, segments, rows, pause)
+			err = r.index(side, j, segments, rows, turn)
 		}
 		return err
 	})
@@ -90,7 +90,7 @@ func (r *Run) flatten(c plan.Column, segments []segment, rows int) (*column.Chun
 }
 
 // index makes it possible to find rows by key.
-func (r *Run) index(side *buildSide, j *plan.Join, segments []segment, rows int, pause work.Pause) (err error) {
+func (r *Run) index(side *buildSide, j *plan.Join, segments []segment, rows int, turn *work.Turn) (err error) {
 	if err := r.reserve(int64(rows) * 12); err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (r *Run) index(side *buildSide, j *plan.Join, segments []segment, rows int,
 				return err
 			}
 			dropNullKeys(own, values)
-			if err := pause(); err != nil {
+			if err := turn.Pause(); err != nil {
 				return err
 			}
 		}

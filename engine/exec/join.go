@@ -207,5 +207,9 @@ func (j *join) sendPairs(v *visit, pairs *batch, positions []uint32, unmatched [
 	if err := j.send(v, passed); err != nil {
 		return err
 	}
-	return v.pause()
+	turn, err := v.offerCore()
+	if err != nil {
+		return err
+	}
+	return turn.Pause()
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/allot/allot/engine/expr"
 	"github.com/allot/allot/engine/plan"
 	"github.com/allot/allot/engine/vector"
-	"github.com/allot/allot/engine/work"
 )
 
 // selectOrdered outputs rows in order.
@@ -69,7 +68,7 @@ func (r *Run) rank(s source, order []plan.Order, outputs []*expr.Expr, want int6
 	if err != nil {
 		return nil, err
 	}
-	return &workers[0], r.alone(func(work.Pause) error { return workers[0].finish(workers[1:]) })
+	return &workers[0], r.alone(func() error { return workers[0].finish(workers[1:]) })
 }
 
 func (p *pass) planRanking(order []plan.Order, outputs []*expr.Expr, want int64) *rankingPlan {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/engine/column"
+	"github.com/allot/allot/engine/expr"
 	"github.com/allot/allot/engine/plan"
 	"github.com/allot/allot/engine/vector"
 	"github.com/allot/allot/engine/work"
@@ -93,7 +94,7 @@ func (r *Run) result(step *plan.Step) ([]segment, error) {
 	return segments, err
 }
 
-// execute runs a step. It calls emit in order, while it holds no core.
+// execute runs a step. It calls emit in order, from a goroutine that holds no core.
 // If the reader may stop early, columns are loaded no further ahead than is likely to pay.
 func (r *Run) execute(step *plan.Step, mayStop bool, emit func(segment) error) error {
 	if err := r.runInputs(step); err != nil {
@@ -137,6 +138,13 @@ func (r *Run) runInputs(step *plan.Step) error {
 }
 
 // alone runs work that does not split, on one of the query's cores.
-func (r *Run) alone(do func(work.Pause) error) error {
-	return r.team.EachLong(r.ctx, 1, func(_, _ int, pause work.Pause) error { return do(pause) })
+func (r *Run) alone(do func() error) error {
+	return r.team.Each(r.ctx, 1, func(_, _ int) error { return do() })
+}
+
+// newEvaluator returns one that stops with the query, and charges the text that it makes to memory.
+func (r *Run) newEvaluator(e *expr.Expr, memory *holdings) *expr.Evaluator {
+	evaluator := expr.NewEvaluator(e)
+	evaluator.Interrupt, evaluator.Reserve = r.ctx.Err, memory.add
+	return evaluator
 }

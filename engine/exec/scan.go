@@ -10,11 +10,22 @@ import (
 // visit is one thread's turn at one morsel.
 type visit struct {
 	worker, morsel int
-	pause          work.Pause
 	consume        func(*visit, *batch) error
+	turn           *work.Turn
+	streamed       *batch // whose chunks are charged to nobody yet
 
 	// sieve, if the consumer sets it, is tried before the filter, for the rest of the morsel.
 	sieve condition
+}
+
+// offerCore returns the turn, to be paused. There is room outside all accounts for one streamed
+// segment a core, so from now on the query pays for its own.
+func (v *visit) offerCore() (*work.Turn, error) {
+	b := v.streamed
+	if v.streamed = nil; b == nil {
+		return v.turn, nil
+	}
+	return v.turn, b.memory.add(segment{chunks: b.chunks}.size())
 }
 
 // consumer takes the rows of a pass.
@@ -29,19 +40,35 @@ var errEnough = errors.New("enough rows")
 
 // scan reads morsels in parallel.
 func (p *pass) scan(morsels []morsel, c consumer) error {
-	return p.team.EachLong(p.ctx, len(morsels), func(worker, task int, pause work.Pause) error {
-		v := &visit{worker: worker, morsel: task, pause: pause, consume: c.rows}
+	defer func() {
+		for worker := range p.batches {
+			p.dropBatch(worker)
+		}
+	}()
+	return p.team.EachLong(p.ctx, len(morsels), func(worker, task int, turn *work.Turn) error {
+		v := &visit{worker: worker, morsel: task, turn: turn, consume: c.rows}
 		if c.start != nil {
 			c.start(v)
 		}
 		if err := p.scanMorsel(v, morsels[task]); err != nil && !errors.Is(err, errEnough) {
 			return err
 		}
+		if !p.cached {
+			v.streamed = nil
+			p.dropBatch(worker)
+		}
 		if c.end != nil {
 			return c.end(v)
 		}
 		return nil
 	})
+}
+
+func (p *pass) dropBatch(worker int) {
+	if b := p.batches[worker]; b != nil {
+		b.memory.release()
+		p.batches[worker] = nil
+	}
 }
 
 // pauseRows is how many rows are scanned between chances for other queries to have the core.
@@ -52,14 +79,16 @@ func (p *pass) scanMorsel(v *visit, m morsel) error {
 	if err != nil {
 		return err
 	}
-	b.few = room(b.few, batchRows)
+	if b.few = room(b.few, batchRows); !p.cached {
+		v.streamed = b
+	}
 	for from := m.from; from < m.to; from += batchRows {
 		b.window(from, min(from+batchRows, m.to))
 		if err := p.scanWindow(v, b); err != nil {
 			return err
 		}
-		if (b.to-m.from)%pauseRows == 0 {
-			if err := v.pause(); err != nil {
+		if p.cached && (b.to-m.from)%pauseRows == 0 {
+			if err := v.turn.Pause(); err != nil {
 				return err
 			}
 		}
@@ -120,7 +149,7 @@ func (p *pass) push(v *visit, b *batch, join int) error {
 // batchAt returns a worker's batch, set on the chunks of one segment.
 func (p *pass) batchAt(worker, at int) (b *batch, err error) {
 	if p.batches[worker] == nil {
-		p.batches[worker] = &batch{pass: p, worker: worker}
+		p.batches[worker] = &batch{pass: p, worker: worker, memory: &holdings{run: p.Run}}
 	}
 	b = p.batches[worker]
 	if b.at = at; !p.cached {

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"errors"
 	"math"
 
 	"github.com/allot/allot/engine/column"
@@ -43,50 +44,35 @@ func (r *Run) selectStored(s source, mayStop bool, emit func(segment) error) err
 	return nil
 }
 
-// copyRows reads morsels in rounds, between which their rows are sent on and no core is held.
+// copyRows sends on the rows of a pass, in order.
 func (p *pass) copyRows(out *pager) error {
-	const roundRows = 1 << 18
 	exprs := p.tabulateAll(p.step.Select.Exprs)
+	relay, left := p.newRelay(out), out.left
+	defer relay.memory.release()
 	copiers := make([]*copier, p.team.Size)
-	round := p.team.Size
-	for rest := p.morsels; len(rest) > 0 && out.left > 0; {
-		morsels := rest[:min(round, len(rest))]
-		rest = rest[len(morsels):]
-		rows, err := p.copyRound(morsels, exprs, copiers, out)
-		if err != nil {
-			return err
-		}
-		if rows < roundRows {
-			round *= 2
-		} else {
-			round = max(round/2, p.team.Size)
-		}
-	}
-	return nil
-}
-
-func (p *pass) copyRound(morsels []morsel, exprs []*expr.Expr, copiers []*copier, out *pager) (rows int, err error) {
-	memory := holdings{run: p.Run}
-	defer memory.release()
-	made := make([][]segment, len(morsels))
-	err = p.scan(morsels, consumer{
+	err := p.scan(p.morsels, consumer{
 		start: func(v *visit) {
 			if copiers[v.worker] == nil {
 				copiers[v.worker] = p.newCopier(exprs)
 			}
-			c := copiers[v.worker]
-			c.left, c.made, c.memory = out.left, &made[v.morsel], &memory
+			copiers[v.worker].left = left
 		},
-		rows: func(v *visit, b *batch) error { return copiers[v.worker].add(b) },
-		end:  func(v *visit) error { return copiers[v.worker].flush() },
+		rows: func(v *visit, b *batch) error {
+			c := copiers[v.worker]
+			if err := c.add(b); err != nil || c.rows < mostMorsel && c.bytes < segmentBytes {
+				return err
+			}
+			return relay.take(v, c.flush(), false)
+		},
+		end: func(v *visit) error { return relay.take(v, copiers[v.worker].flush(), true) },
 	})
-	for _, segments := range made {
-		for i := 0; i < len(segments) && err == nil; i++ {
-			rows += segments[i].rows
-			err = out.send(segments[i])
-		}
+	if err == nil {
+		err = relay.drain(p.ctx, len(p.morsels))
 	}
-	return rows, err
+	if errors.Is(err, errSatisfied) {
+		return nil
+	}
+	return err
 }
 
 func (p *pass) tabulateAll(exprs []*expr.Expr) []*expr.Expr {
@@ -106,9 +92,7 @@ type copier struct {
 	rows   int
 	bytes  int64
 
-	left   int64 // rows that may still be of use
-	made   *[]segment
-	memory *holdings
+	left int64 // rows that may still be of use
 }
 
 func (p *pass) newCopier(exprs []*expr.Expr) *copier {
@@ -123,7 +107,7 @@ func (p *pass) newCopier(exprs []*expr.Expr) *copier {
 }
 
 // segmentBytes bounds the values that are gathered before they are stored.
-const segmentBytes = 4 << 20
+const segmentBytes = 2 << 20
 
 func (c *copier) add(b *batch) error {
 	if int64(b.n) > c.left {
@@ -142,11 +126,8 @@ func (c *copier) add(b *batch) error {
 		c.bytes += v.Size()
 	}
 	c.rows += b.n
-	switch c.left -= int64(b.n); {
-	case c.left == 0:
+	if c.left -= int64(b.n); c.left == 0 {
 		return errEnough
-	case c.rows >= mostMorsel || c.bytes >= segmentBytes:
-		return c.flush()
 	}
 	return nil
 }
@@ -158,9 +139,9 @@ func (b *batch) first(n int) *batch {
 	return b.narrow(mask)
 }
 
-func (c *copier) flush() error {
+func (c *copier) flush() segment {
 	if c.rows == 0 {
-		return nil
+		return segment{}
 	}
 	s := segment{rows: c.rows, chunks: make([]*column.Chunk, len(c.exprs))}
 	for i, f := range c.fields {
@@ -171,38 +152,6 @@ func (c *copier) flush() error {
 			c.values[i].Reset(c.exprs[i].Type, 0)
 		}
 	}
-	*c.made, c.rows, c.bytes = append(*c.made, s), 0, 0
-	return c.memory.add(s.size() + 64)
-}
-
-// pager applies OFFSET and LIMIT.
-type pager struct {
-	skip, left int64 // left counts the rows to skip too
-	emit       func(segment) error
-}
-
-func (p *pager) send(s segment) error {
-	to := min(int64(s.rows), p.left)
-	from := min(p.skip, to)
-	p.skip, p.left = p.skip-from, p.left-to
-	if from == to {
-		return nil
-	}
-	if int(to-from) < s.rows {
-		for i, c := range s.chunks {
-			s.chunks[i] = cut(c, int(from), int(to))
-		}
-		s.rows = int(to - from)
-	}
-	return p.emit(s)
-}
-
-// cut returns rows from to to of c.
-func cut(c *column.Chunk, from, to int) *column.Chunk {
-	if c.Form != column.Entries {
-		return column.Encode(new(column.Decoder).Range(c, from, to), nil)
-	}
-	codes := kernel.Buffer[uint32](nil, to-from)
-	kernel.Widen(codes, c.Codes.Slice(from, to), 0)
-	return column.OfCodes(c.Type, c.Dictionary, codes)
+	c.rows, c.bytes = 0, 0
+	return s
 }

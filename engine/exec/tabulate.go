@@ -27,7 +27,9 @@ func (p *pass) along(a *axis, e *expr.Expr, take func(from int, v *vector.Vector
 	size := int(a.size)
 	return p.team.Each(p.ctx, (size+taskPoints-1)/taskPoints, func(_, task int) error {
 		var samples vector.Vector
-		evaluator := expr.NewEvaluator(e)
+		memory := holdings{run: p.Run}
+		defer memory.release()
+		evaluator := p.newEvaluator(e, &memory)
 		for from := task * taskPoints; from < min((task+1)*taskPoints, size); from += batchRows {
 			a.samples(&samples, from, min(from+batchRows, size))
 			v, err := evaluator.Eval(oneColumn{&samples})

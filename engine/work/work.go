@@ -60,14 +60,40 @@ type Team struct {
 // Each calls do for tasks 0 to n-1, which start in order, and returns the first error. A worker is
 // a number below Size that no two calls have at once. A panic in do fails this query alone.
 func (t Team) Each(ctx context.Context, n int, do func(worker, task int) error) error {
-	return t.EachLong(ctx, n, func(worker, task int, _ Pause) error { return do(worker, task) })
+	return t.EachLong(ctx, n, func(worker, task int, _ *Turn) error { return do(worker, task) })
+}
+
+// Turn is a task's hold on a core.
+type Turn struct {
+	team Team
+	ctx  context.Context
+	core Core
 }
 
 // Pause lets other queries have the core for a while. It fails if this query is to stop.
-type Pause func() error
+func (t *Turn) Pause() error {
+	if t.ctx.Err() != nil || t.core.Yield(t.ctx) != nil {
+		return context.Cause(t.ctx)
+	}
+	return nil
+}
+
+// Aside calls wait without the core, so that it may block. Its context ends if this query is to stop.
+func (t *Turn) Aside(wait func(context.Context) error) error {
+	t.core.Release()
+	t.core = ownCore{}
+	if err := wait(t.ctx); err != nil {
+		return err
+	}
+	core, err := t.team.acquire(t.ctx)
+	if err == nil {
+		t.core = core
+	}
+	return err
+}
 
 // EachLong is [Team.Each] for tasks that may take more than a few milliseconds, and so must pause.
-func (t Team) EachLong(ctx context.Context, n int, do func(worker, task int, pause Pause) error) error {
+func (t Team) EachLong(ctx context.Context, n int, do func(worker, task int, turn *Turn) error) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	// Once the last task is taken, a worker that still waits for a core has nothing to wait for.
@@ -85,13 +111,8 @@ func (t Team) EachLong(ctx context.Context, n int, do func(worker, task int, pau
 		if err != nil {
 			return
 		}
-		defer core.Release()
-		pause := func() error {
-			if ctx.Err() != nil || core.Yield(ctx) != nil {
-				return context.Cause(ctx)
-			}
-			return nil
-		}
+		turn := &Turn{team: t, ctx: ctx, core: core}
+		defer func() { turn.core.Release() }()
 		for ctx.Err() == nil {
 			task := int(next.Add(1)) - 1
 			if task >= n-1 {
@@ -100,10 +121,10 @@ func (t Team) EachLong(ctx context.Context, n int, do func(worker, task int, pau
 			if task >= n {
 				return
 			}
-			if err := do(worker, task, pause); err != nil {
+			if err := do(worker, task, turn); err != nil {
 				stop(err)
 			}
-			if core.Yield(waiting) != nil {
+			if turn.core.Yield(waiting) != nil {
 				return
 			}
 		}

@@ -57,9 +57,9 @@ func TestATeamLargerThanItsCoresFinishesAndReturnsThem(t *testing.T) {
 
 func TestAFailureStopsTasksThatPause(t *testing.T) {
 	broken := errors.New("broken")
-	err := Team{Size: 2}.EachLong(t.Context(), 2, func(_, task int, pause Pause) error {
+	err := Team{Size: 2}.EachLong(t.Context(), 2, func(_, task int, turn *Turn) error {
 		for task == 0 {
-			if err := pause(); err != nil {
+			if err := turn.Pause(); err != nil {
 				return err
 			}
 		}
@@ -67,6 +67,20 @@ func TestAFailureStopsTasksThatPause(t *testing.T) {
 	})
 	if !errors.Is(err, broken) {
 		t.Fatalf("got %v", err)
+	}
+}
+
+func TestATaskThatStandsAsideLetsAnotherHaveTheOneCore(t *testing.T) {
+	cores, second := make(oneCore, 1), make(chan struct{})
+	err := Team{Size: 2, Cores: cores}.EachLong(t.Context(), 2, func(_, task int, turn *Turn) error {
+		if task == 1 {
+			close(second)
+			return nil
+		}
+		return turn.Aside(func(context.Context) error { <-second; return nil })
+	})
+	if err != nil || len(cores) != 0 {
+		t.Fatalf("error %v, %d cores still held", err, len(cores))
 	}
 }
 
