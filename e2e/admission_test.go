@@ -96,6 +96,7 @@ func TestOnlyAnExportMayBeLargeAndItStreams(t *testing.T) {
 	answer, err := c.SQL(t.Context(), client.Statement{SQL: wide + " LIMIT 10000", Format: client.FormatCSV}, &text)
 	must(t, err)
 	expectEqual(t, "the rows", answer.Rows, 10_000)
+	expectEqual(t, "their lines", strings.Count(text.String(), "\n"), 10_001)
 	text.Reset()
 	_, err = c.SQL(t.Context(), client.Statement{SQL: wide + " LIMIT 10001"}, &text)
 	expectRefusal(t, err, client.CodeTooManyRows, "10,000", "export")

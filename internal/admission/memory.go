@@ -17,6 +17,8 @@ const (
 	// hogPercent is the part above which a query that finds no more has itself to blame. Otherwise one
 	// that will never fit would have to wait for every other query to end before it could be told so.
 	hogPercent = 90
+	// mostMargin bounds what [Account.Secure] adds, in bytes.
+	mostMargin = 64 << 20
 )
 
 // Budget is the working memory of all of an engine's queries. It is safe for concurrent use.
@@ -92,7 +94,7 @@ func (a *Account) Reserve(n int64) error {
 	switch {
 	case a.limit > 0 && n > a.limit-a.used:
 		return fmt.Errorf("%w: over %s, which is the query_memory of %s; %s", work.ErrMemory, size(a.limit), a.pool, mend)
-	case n <= b.total-b.used+a.held()-a.used:
+	case n <= a.reach()-a.used:
 		a.update(a.used+n, a.aside)
 		return nil
 	case n > b.percent(hogPercent)-a.used:
@@ -119,6 +121,20 @@ func (a *Account) Await(ctx context.Context, refused *CrowdedError) error {
 	}
 }
 
+// Secure is for a query that is about to pass the point from which it cannot start over. It sets aside
+// what the query uses and a margin, or else fails with a [CrowdedError].
+func (a *Account) Secure() error {
+	b := a.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	need := max(a.used, min(a.used+min(a.used, mostMargin), b.percent(pressurePercent)))
+	if need > a.reach() {
+		return &CrowdedError{need, b.total}
+	}
+	a.update(a.used, max(a.aside, need))
+	return nil
+}
+
 // Close gives back what is still held, and any place among those that wait. Nothing may be reserving.
 func (a *Account) Close() {
 	b := a.budget
@@ -129,6 +145,9 @@ func (a *Account) Close() {
 }
 
 func (a *Account) held() int64 { return max(a.used, a.aside) }
+
+// reach returns the most that the other accounts leave to this one.
+func (a *Account) reach() int64 { return a.budget.total - a.budget.used + a.held() }
 
 // update changes what an account holds, and tells whomever that concerns.
 func (a *Account) update(used, aside int64) {

@@ -65,3 +65,20 @@ func TestACrowdedQueryWaitsAndThenGetsFurther(t *testing.T) {
 		expectUsed(600)
 	})
 }
+
+func TestAQueryThatCannotStartOverKeepsAMargin(t *testing.T) {
+	budget := NewBudget(1000)
+	export, other := budget.Open("root.p", 0), budget.Open("root.p", 0)
+	if err := errors.Join(export.Reserve(100), other.Reserve(801)); err != nil {
+		t.Fatal(err)
+	}
+	if err := export.Secure(); !errors.As(err, new(*CrowdedError)) {
+		t.Fatalf("with no room for a margin it got %v", err)
+	}
+	if err := errors.Join(other.Reserve(-1), export.Secure(), export.Reserve(-100)); err != nil {
+		t.Fatal(err)
+	}
+	if other.Reserve(1) == nil || export.Reserve(200) != nil {
+		t.Error("its memory went to another query")
+	}
+}

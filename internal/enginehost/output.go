@@ -12,6 +12,7 @@ import (
 	"github.com/allot/allot/engine/result"
 	"github.com/allot/allot/engine/vector"
 	"github.com/allot/allot/engine/work"
+	"github.com/allot/allot/internal/admission"
 	"github.com/allot/allot/internal/conduit"
 )
 
@@ -29,7 +30,7 @@ type output struct {
 	export bool
 	conn   *conduit.Conn[Reply, Request]
 	cores  work.Cores
-	memory work.Memory
+	memory *admission.Account
 
 	engine.Sink
 	document interface{ Close() error }
@@ -39,7 +40,7 @@ type output struct {
 	sent     bool      // part of the result has gone
 }
 
-func newOutput(ctx context.Context, q *Query, conn *conduit.Conn[Reply, Request], cores work.Cores, memory work.Memory) *output {
+func newOutput(ctx context.Context, q *Query, conn *conduit.Conn[Reply, Request], cores work.Cores, memory *admission.Account) *output {
 	o := &output{ctx: ctx, export: q.Export, conn: conn, cores: cores, memory: memory}
 	if q.CSV {
 		csv := result.NewCSV(o)
@@ -86,7 +87,12 @@ func (o *output) Write(p []byte) (int, error) {
 	var err error
 	switch o.size += len(p); {
 	case o.export:
-		err = o.send(len(o.parts))
+		if len(o.parts) > 0 && !o.sent {
+			err = o.memory.Secure()
+		}
+		if err == nil {
+			err = o.send(len(o.parts))
+		}
 	case o.size > maxResult:
 		err = client.Errorf(client.CodeTooManyRows, "the result is larger than %d MiB; ask for less, or export it: %s", maxResult/mebibyte, howToExport)
 	default:
