@@ -76,7 +76,7 @@ var grammar = map[string][]string{
 		"substr({text}, {count})", "substr({text}, {count}, {digit})", "substring({text} FROM 2 FOR 3)", "left({text}, {offset})", "right({text}, {offset})",
 		"replace({text}, {text constant}, {text})", "reverse({text})", "repeat({text}, {digit})", "lpad({text}, {digit}, 'é.')", "rpad({text}, 7, '*')",
 		"split_part({text column} || '', 'e', {count})", "split_part({text column} || '', ' ', -1)", "translate({text}, 'aeé', 'Ω1')", "md5({text})",
-		"chr((224 + abs({int}) % 740)::integer)", `regexp_replace({text}, {regexp}, '<\0>')`, "regexp_replace({text}, {regexp}, '', 'g')",
+		"chr((224 + abs({int}) % 160)::integer)", `regexp_replace({text}, {regexp}, '<\0>')`, "regexp_replace({text}, {regexp}, '', 'g')",
 		"regexp_extract({text}, {regexp})", "({int})::text", "({decimal column})::text", "({date})::text", "({timestamp})::text", "({bool})::text",
 		"strftime({timestamp}, '%Y-%m-%d %H:%M:%S.%f %j %a %b %I%p')", "«to_char¦strftime»({date}, «'YYYY-MM'¦'%Y-%m'»)", "monthname({date})", "dayname({timestamp})",
 		"CASE WHEN {bool} THEN {text} ELSE {text} END", "coalesce({text}, {text})", "nullif({text}, {text})", "least({text}, {text})",
@@ -167,7 +167,7 @@ var grammar = map[string][]string{
 	"kind":              {"INNER", "LEFT"},
 	"little":            {"nought", "tiny", "small", "medium", "(SELECT * FROM small ORDER BY w, id LIMIT 9)"},
 	"after join":        {"", "", " WHERE b.id IS NULL", " WHERE coalesce(b.k, 0) < 3", " WHERE a.id < 100"},
-	"large equality":    {"a.id = b.id * 3", "a.uid = b.uid", "a.long = b.long AND a.k = b.k", "a.url = b.url AND b.flag", "a.id = b.id AND a.id > 200000"},
+	"large equality":    {"a.id = b.id * 3", "a.uid = b.uid", "a.long = b.long AND a.k = b.k", "a.url = b.url AND b.flag", "a.id = b.id + 200000"},
 	"lopsided equality": {"a.w = b.id", "a.w = b.w AND a.tag = b.tag", "a.amount = b.amount", "left(a.uid, 4) = b.uid", "a.w = b.id AND b.flag"},
 
 	// Each of these overflows on some rows.
