@@ -14,6 +14,9 @@ const (
 	// slice is how long a core stays with a goroutine before it is offered round. A query that has
 	// had less than one is young: it may well be short, so older ones offer it theirs at once.
 	slice = 3 * time.Millisecond
+	// A query that has had more keeps a core for as long again, up to longSlice, since after each turn
+	// its tables must come back into the processor's cache.
+	longSlice = 8 * slice
 	// credit is how much of its share a pool or a user can save up by not using it.
 	credit = 4 * slice
 	// leastWeight stands in for a weight of 0, which gets little more than what nobody wants.
@@ -126,7 +129,7 @@ func (q *Claim) Acquire(ctx context.Context) (work.Core, error) {
 // Yield implements [work.Core]. Within a slice it reads the clock, and takes no lock.
 func (k *core) Yield(ctx context.Context) error {
 	c := k.claim.cores
-	if c.now()-k.since < slice && (c.young.Load() == 0 || k.claim.Held() < slice) {
+	if held := k.claim.Held(); c.now()-k.since < min(max(held, slice), longSlice) && (c.young.Load() == 0 || held < slice) {
 		return nil
 	}
 	c.mu.Lock()
