@@ -128,8 +128,10 @@ func (b *batch) kept(perRow []uint32, mask []uint64) []uint32 {
 }
 
 // narrow returns the rows in mask, which must not change while they are in use.
-func (b *batch) narrow(mask []uint64) *batch {
-	n := kernel.Count(mask)
+func (b *batch) narrow(mask []uint64) *batch { return b.narrowTo(mask, kernel.Count(mask)) }
+
+// narrowTo is narrow for a mask whose n rows have been counted.
+func (b *batch) narrowTo(mask []uint64, n int) *batch {
 	if n == b.n {
 		return b
 	}

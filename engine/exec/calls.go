@@ -150,6 +150,7 @@ func (c *calls) result(call plan.Call, s *subset) func(*partial, int) (*column.C
 type partial struct {
 	calls        *calls
 	accumulators []accumulator
+	hoarders     []hoarder // among them
 	groups       int
 	besides      int64 // bytes that are kept with it
 	memory       holding
@@ -158,7 +159,11 @@ type partial struct {
 func (c *calls) newPartial() *partial {
 	p := &partial{calls: c, memory: holding{run: c.pass.Run}}
 	for _, s := range c.states {
-		p.accumulators = append(p.accumulators, s.new())
+		a := s.new()
+		if h, ok := a.(hoarder); ok {
+			p.hoarders = append(p.hoarders, h)
+		}
+		p.accumulators = append(p.accumulators, a)
 	}
 	return p
 }
@@ -180,10 +185,8 @@ func (p *partial) grow(groups int) error {
 
 func (p *partial) account() error {
 	bytes := p.besides + int64(p.groups)*int64(p.calls.bytesPerGroup)
-	for _, a := range p.accumulators {
-		if h, ok := a.(hoarder); ok {
-			bytes += h.hoard()
-		}
+	for _, h := range p.hoarders {
+		bytes += h.hoard()
 	}
 	return p.memory.cover(bytes)
 }

@@ -118,7 +118,7 @@ func (p *pass) scanWindow(v *visit, b *batch) error {
 		}
 	}
 	if alone {
-		passed := b.narrow(mask)
+		passed := b.narrowTo(mask, n)
 		err := p.push(v, passed, 0)
 		b.lists = b.lists || passed.picks[scannedSide] != nil
 		return err

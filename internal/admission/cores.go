@@ -42,10 +42,11 @@ type branch struct {
 	children map[string]*branch // pools and users, which stay so that their past counts
 	weight   float64
 
-	had   float64   // time on cores, over weight
-	clock float64   // the most that a child had had when it was chosen
-	ready []*branch // the children that have a waiter beneath them
-	queue []*core   // the waiters of a query
+	had     float64   // time on cores, over weight
+	clock   float64   // the most that a child had had when it was chosen
+	holding int       // cores
+	ready   []*branch // the children that have a waiter beneath them
+	queue   []*core   // the waiters of a query
 }
 
 // NewCores returns so many cores to share.
@@ -171,8 +172,8 @@ func (k *core) compete(ctx context.Context) error {
 	defer c.mu.Unlock()
 	if k.holds { // it came just then
 		<-k.granted
-		k.holds = false
-		c.free++
+		k.since = c.now()
+		k.giveBack()
 		c.handOut()
 	} else {
 		k.dequeue()
@@ -185,6 +186,7 @@ func (k *core) giveBack() {
 	spent := c.now() - k.since
 	for b := &k.claim.branch; b.parent != nil; b = b.parent {
 		b.had += float64(spent) / b.weight
+		b.holding--
 	}
 	k.claim.held.Add(int64(spent))
 	c.held += spent
@@ -222,6 +224,15 @@ func without[T comparable](all []T, one T) []T {
 	return slices.Delete(all, i, i+1)
 }
 
+// standing favours a branch that is running, unless a young query waits. Threads then move from query
+// to query together, and one query's scan does not flush another's tables from the cache that they share.
+func (c *Cores) standing(b *branch) float64 {
+	if b.holding == 0 || c.young.Load() > 0 {
+		return b.had
+	}
+	return b.had - float64(longSlice)/b.weight
+}
+
 // handOut gives the free cores to the most deserving waiters.
 func (c *Cores) handOut() {
 	for ; c.free > 0 && c.root.isReady(); c.free-- {
@@ -229,11 +240,12 @@ func (c *Cores) handOut() {
 		for len(b.ready) > 0 {
 			next := b.ready[0]
 			for _, other := range b.ready[1:] {
-				if other.had < next.had {
+				if c.standing(other) < c.standing(next) {
 					next = other
 				}
 			}
 			b.clock, b = max(b.clock, next.had), next
+			b.holding++
 		}
 		k := b.queue[0]
 		k.dequeue()
