@@ -12,6 +12,9 @@ import runpy
 import sys
 import time
 
+# DuckDB compresses only at a checkpoint, and a large table does not fit before that. This is 200 row groups.
+ROWS_AT_ONCE = 200 * 122_880
+
 
 def connect(job):
     import duckdb
@@ -52,9 +55,14 @@ def duckdb_in_memory(job, options):
                 values = f"SELECT DISTINCT {column} FROM source WHERE {column} IS NOT NULL ORDER BY 1"
                 db.execute(f"CREATE TYPE {kind} AS ENUM ({values})")
             columns.append(f"{column}::{kind} AS {column}" if kind else column)
-        db.execute(f"CREATE TABLE {name} AS SELECT {', '.join(columns)} FROM source")
-    if "compressed" in options:
-        db.execute("CHECKPOINT")
+        select = f"SELECT {', '.join(columns)} FROM source"
+        db.execute(f"CREATE TABLE {name} AS {select} LIMIT 0")
+        (rows,) = source.count("*").fetchone()
+        step = ROWS_AT_ONCE if "compressed" in options else rows
+        for offset in range(0, rows, step):
+            db.execute(f"INSERT INTO {name} {select}" + (f" LIMIT {step} OFFSET {offset}" if step < rows else ""))
+            if "compressed" in options:
+                db.execute("CHECKPOINT")
     held = "SELECT sum(memory_usage_bytes) FROM duckdb_memory() WHERE tag IN ('BASE_TABLE', 'IN_MEMORY_TABLE', 'OVERFLOW_STRINGS')"
     (size,) = db.execute(held).fetchone()
     return lambda number: timed(lambda: db.execute(job["queries"][number - 1]).fetchall()), size
