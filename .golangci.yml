@@ -28,7 +28,7 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
-      ignore-enum-types: engine/expr\.Op$ # every function's name is one too
+      ignore-types: engine/expr\.Op$ # every function's name is one too
     gocognit:
       min-complexity: 25
     nolintlint:
