@@ -64,6 +64,12 @@ func TestAValueThatNoRowHasCausesNoError(t *testing.T) {
 	}
 }
 
+func TestFlagsAreFoundByTheirMasks(t *testing.T) {
+	b := newBench(t, roomy)
+	b.expect("select count(*), sum(id), count(*) filter (where shop = 'east') from sales where shop = 'south' and id < 12345", "4115,25397780,0")
+	b.expect("select count(*) filter (where shop = 'north'), count(*) filter (where shop = 'west') from sales", "100000,0")
+}
+
 func TestNoSumOverflowsSilently(t *testing.T) {
 	b := newBench(t, roomy)
 	b.expect("select sum(id + 9000000000000000000), sum(weight + 'infinity') from sales", "2700000000000044999850000,Infinity")

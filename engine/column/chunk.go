@@ -38,6 +38,7 @@ type Chunk struct {
 	Base       int64
 	Digits     uint8 // Base + Top and Base are below 2^52 in size if the type is Float
 	Dictionary *Dictionary
+	masks      []uint64 // see [Chunk.MaskOf]
 
 	Values   vector.Vector
 	Min, Max int64 // of a Plain chunk's values, if they are in Ints alone; of their FloatKey if Floats

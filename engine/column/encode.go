@@ -57,6 +57,7 @@ func (e *Encoder) Encode(r *Run, shared Shared) *Chunk {
 		narrow = e.offsets(c, r, shared)
 	}
 	if narrow {
+		c.indexCodes()
 		return c
 	}
 	values := &r.Values

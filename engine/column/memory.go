@@ -16,5 +16,5 @@ func Large[T any](n int) []T {
 
 // Size returns the bytes that c takes, apart from its dictionary or lists.
 func (c *Chunk) Size() int64 {
-	return int64(unsafe.Sizeof(*c)) + int64(cap(c.Codes.Data)) + c.Values.Size() + c.Text.Size() + 8*int64(cap(c.refs))
+	return int64(unsafe.Sizeof(*c)) + int64(cap(c.Codes.Data)) + c.Values.Size() + c.Text.Size() + 8*int64(cap(c.refs)+cap(c.masks))
 }

@@ -77,13 +77,22 @@ func (s *span) keep(b *batch, mask []uint64) error {
 		clear(mask)
 	case lo == first && hi == last && c.Nulls == 0:
 	case c.Form == column.Offsets && (f.typ.Kind != vector.Float || f.coded && c.Digits == f.digits):
-		kernel.KeepRange(mask, b.storedCodes(f), uint32(lo-c.Base), uint32(hi-c.Base))
+		keepStored(b, mask, f, uint32(lo-c.Base), uint32(hi-c.Base))
 	case f.coded:
 		kernel.KeepRange(mask, kernel.AsCodes(b.codes(f)), uint32(lo-f.lo+1), uint32(hi-f.lo+1))
 	default:
 		keepKeys(b, mask, b.values(f), lo, hi)
 	}
 	return nil
+}
+
+// keepStored passes the rows whose codes, as f's chunk has them, are from lo to hi.
+func keepStored(b *batch, mask []uint64, f *field, lo, hi uint32) {
+	if rows := b.chunk(f).MaskOf(lo); rows != nil && lo == hi && f.isScanned() && b.isWhole() {
+		kernel.And(mask, rows[b.from/64:][:len(mask)])
+	} else {
+		kernel.KeepRange(mask, b.storedCodes(f), lo, hi)
+	}
 }
 
 func keepKeys(b *batch, mask []uint64, v *vector.Vector, lo, hi int64) {
@@ -110,7 +119,11 @@ type entryIs struct {
 }
 
 func (e entryIs) keep(b *batch, mask []uint64) error {
-	kernel.KeepRange(mask, e.field.asStored(b), e.code, e.code)
+	if c := b.chunk(e.field); c.Nulls == c.Rows {
+		clear(mask)
+	} else {
+		keepStored(b, mask, e.field, e.code, e.code)
+	}
 	return nil
 }
 
