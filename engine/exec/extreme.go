@@ -198,6 +198,7 @@ func (e *extremeKeys) add(b *batch, groups []uint32) error {
 	}
 	keys, flip, nulls := b.keys(v), e.flip(), v.Nulls
 	for i, key := range keys {
+		// The test for NULL comes last, where few rows reach it, since it cannot be predicted.
 		if group := groups[i]; (key^flip > e.best[group] || !e.seen[group]) && (len(nulls) == 0 || !nulls[i]) {
 			e.best[group], e.seen[group] = key^flip, true
 		}

@@ -70,7 +70,14 @@ func (p *pass) withConstants(tests []*expr.Expr) []*expr.Expr {
 // tabulate looks up each value that the key can have, if they are few.
 func (j *join) tabulate(key *expr.Expr) bool {
 	a := j.pass.shortAxis(key)
-	if _, isArray := j.build.directory.(*arrayDirectory); a == nil || isArray && !j.pass.worthUpTo(a.size, 16*rowsPerPoint) || j.pass.reserve(8*a.size) != nil {
+	if a == nil {
+		return false
+	}
+	// An array is nearly as quick as the table would be, so that pays only with many more rows to a point.
+	if _, isArray := j.build.directory.(*arrayDirectory); isArray && !j.pass.worthUpTo(a.size, 16*rowsPerPoint) {
+		return false
+	}
+	if j.pass.reserve(8*a.size) != nil {
 		return false
 	}
 	matches := kernel.Buffer[uint32](nil, int(a.size))
